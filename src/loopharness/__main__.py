@@ -1,0 +1,3 @@
+from loopharness.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The journal and git in, evidence and reports out."""

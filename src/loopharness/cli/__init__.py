@@ -1,0 +1,1 @@
+"""The click commands. They print, and leave the work to the features."""

@@ -1,0 +1,124 @@
+"""From config files to one Config. This never fails: a mistake tightens the policy and is reported."""
+
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from loopharness.config.lines import Setting, scan
+from loopharness.config.model import KEYS, Config, Problem, RuleBlock, safety_of
+from loopharness.support.errors import InputError
+from loopharness.support.files import read_typed
+from loopharness.support.posix_regex import compile_extended
+
+_REPEATABLE = ("extra_gates", "require_skill")
+_STRICT_WHEN_UNREADABLE = ("gate_push", "auto_push", "discards", "auto_commit", "auto_pr")
+
+
+def load_config(files: Sequence[Path]) -> Config:
+    readings = [_read(file) for file in files]
+    values: dict[str, Any] = {}
+    for key in {key for reading in readings for key in reading.values}:
+        given = [reading.values[key] for reading in readings if key in reading.values]
+        safety = safety_of(key)
+        values[key] = functools.reduce(safety.stricter, given) if safety else given[0]
+    problems = [problem for reading in readings for problem in reading.problems]
+    if len(files) > 1:
+        problems.append(Problem(str(files[1]), f"{files[0]} is a config too. The stricter safety values apply."))
+    blocks = tuple(block for reading in readings for block in reading.blocks)
+    return Config.model_construct(**values, given=frozenset(values), problems=tuple(problems), rule_blocks=blocks)
+
+
+class _Reading:
+    """What one file says."""
+
+    def __init__(self, found: Iterable[Setting | RuleBlock] = ()) -> None:
+        self.values: dict[str, Any] = {}
+        self.problems: list[Problem] = []
+        found = list(found)
+        self.blocks = [item for item in found if isinstance(item, RuleBlock)]
+        settings = [item for item in found if isinstance(item, Setting) and not _is_placeholder(item)]
+        # A plain line outranks a bullet of prose that happens to start with a key; typos only ever tighten.
+        for setting in sorted(settings, key=lambda setting: (bool(setting.misspelt), not setting.plain)):
+            self._take(setting)
+
+    def _take(self, setting: Setting) -> None:
+        key, safety = setting.key, safety_of(setting.key)
+        if setting.misspelt:
+            self._report(setting, f"`{setting.misspelt}` is not a key. It is read as `{key}` where that is stricter.")
+            self.values.setdefault(key, KEYS[key].default)
+        value = self._value(setting)
+        if key not in self.values:
+            self.values[key] = value
+        elif safety:
+            if value != self.values[key] and key not in _REPEATABLE and not setting.misspelt:
+                self._report(setting, f"`{key}` is set twice, to different values. The stricter one applies.")
+            self.values[key] = safety.stricter(self.values[key], value)
+
+    def _value(self, setting: Setting) -> Any:
+        key, safety = setting.key, safety_of(setting.key)
+        try:
+            value = getattr(Config.model_validate({key: setting.value}), key)
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            reason = "should be true or false" if KEYS[key].annotation is bool else reason.split(", unable")[0]
+            strict = safety is not None and safety.unreadable is not None
+            outcome = "The strictest meaning applies" if strict else "The default applies"
+            self._report(setting, f"`{key}: {setting.value[:60]}` {reason}. {outcome}.")
+            return safety.unreadable if safety and strict else KEYS[key].default
+        if key == "extra_gates":
+            return self._valid_gates(setting)
+        if key == "protected_branches":
+            return self._valid_branches(setting, value)
+        return value
+
+    def _valid_gates(self, setting: Setting) -> tuple[str, ...]:
+        # ` #` is text in a regex, but a person may have meant a comment. Holding both readings is the stricter.
+        readings = dict.fromkeys(filter(None, (setting.value, re.split(r"\s+#\s", setting.value)[0])))
+        if not (reason := _regex_error(setting.value)):
+            return tuple(pattern for pattern in readings if not _regex_error(pattern))
+        self._report(
+            setting, f"`extra_gates` is not a valid regex ({reason}). Each of its alternatives is held as text."
+        )
+        parts = [part.strip("()[ *+?\\") for pattern in readings for part in pattern.split("|")]
+        return tuple(
+            re.escape(re.split(r"[(\[]", part)[0].strip()) if _regex_error(part) else part for part in parts if part
+        )
+
+    def _valid_branches(self, setting: Setting, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        if broken := [pattern for pattern in patterns if _regex_error(pattern.replace("*", ".*"))]:
+            self._report(
+                setting, f"`{broken[0]}` is not a valid pattern. Every branch is protected until it is mended."
+            )
+            return (*patterns, "*")
+        return patterns or KEYS[setting.key].default
+
+    def _report(self, setting: Setting, message: str) -> None:
+        self.problems.append(Problem(setting.where, message))
+
+
+def _read(file: Path) -> _Reading:
+    try:
+        return _Reading(scan(read_typed(file), str(file)))
+    except InputError as error:
+        reading = _Reading()
+        reading.values = {key: safety.unreadable for key in _STRICT_WHEN_UNREADABLE if (safety := safety_of(key))}
+        reading.problems = [Problem(str(file), f"{error} Until then the strictest settings apply.")]
+        return reading
+
+
+def _is_placeholder(setting: Setting) -> bool:
+    """An unfilled value leaves the default, except on a safety switch, where nobody can tell what was meant."""
+    unfilled = not setting.value or setting.value.startswith(("TODO", "<"))
+    return unfilled and not (safety_of(setting.key) and KEYS[setting.key].annotation is bool)
+
+
+def _regex_error(pattern: str) -> str:
+    try:
+        compile_extended(pattern)
+    except re.error as error:
+        return error.msg
+    return ""

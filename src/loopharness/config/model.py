@@ -1,0 +1,212 @@
+"""The keys of `loop.config.md`: their types, defaults and meanings. The reference page is generated from these."""
+
+import fnmatch
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from loopharness.support.posix_regex import compile_extended
+from loopharness.support.records import Model
+
+BUILT_IN_READ_ONLY_AGENTS = ("verifier", "auditor", "critic", "explorer")
+EVERY_AGENT = "*"
+
+
+@dataclass(frozen=True)
+class Problem:
+    where: str  # `file:line`
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.message}"
+
+
+@dataclass(frozen=True)
+class RuleBlock:
+    """A fenced YAML block with `rules:` or `tiers:`. The rules package reads it."""
+
+    file: str
+    first_line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Safety:
+    """Marks a key whose mistakes must tighten the policy, never loosen it."""
+
+    stricter: Callable[[Any, Any], Any]
+    unreadable: Any = None  # None keeps the default
+
+
+class Verbatim:
+    """Marks a command or a regex, in which ` #` is text."""
+
+
+def _items(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.startswith("[") and value.endswith("]") and "]" not in re.sub(r"\[[^][]*\]", "", value[1:-1]):
+        value = value[1:-1]
+    # A comma inside braces belongs to a regex or a glob.
+    items = (
+        item.strip("`'\"“”‘’*" if re.fullmatch(r"\*\*\w.*\w\*\*", item) else "`'\"“”‘’")
+        for item in _ITEM.findall(value)
+    )
+    return tuple(item for item in items if item)
+
+
+def _held_discards(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    match [word for word in _items(re.sub(r"[():]", " ", value)) if word.lower() != "for"]:
+        case [mode] if mode.lower() == "snapshot":
+            return ()
+        case [mode, *agents] if mode.lower() == "gate":
+            return tuple(agents) or (EVERY_AGENT,)
+    raise ValueError("should be `snapshot`, `gate`, or `gate` and the names of agents")
+
+
+def _skill_requirement(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    words = [word for word in _items(value) if word.lower() != "for"]
+    if len(words) < 2:
+        raise ValueError("should be a skill's name, then the file globs that need it")
+    return ((words[0].removesuffix(":"), tuple(words[1:])),)
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\$?\d{1,3}(,\d{3})+(\.\d+)?|\$[\d.]+", value):
+        return value.lstrip("$").replace(",", "")
+    return value
+
+
+def _union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys((*first, *second)))
+
+
+def _lower_limit(first: float | None, second: float | None) -> float | None:
+    return min((limit for limit in (first, second) if limit is not None), default=None)
+
+
+_ITEM = re.compile(r"(?:\{[^{}]*\}|[^\s,;])+")
+Names = Annotated[tuple[str, ...], BeforeValidator(_items)]
+Command = Annotated[str | None, Verbatim]
+OnIsSafer = Annotated[bool, Safety(max, unreadable=True)]
+OffIsSafer = Annotated[bool, Safety(min, unreadable=False)]
+_Numeric = BeforeValidator(_number)
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Count = Annotated[int, Field(gt=0)]
+
+
+class Config(Model):
+    model_config = ConfigDict(frozen=True)
+
+    test: Command = Field(None, description="The project's test command.")
+    lint: Command = Field(None, description="The project's lint command.")
+    build: Command = Field(None, description="The project's build command.")
+
+    protected_branches: Annotated[Names, Safety(_union)] = Field(
+        ("main", "master"),
+        description="A push to one of these is held. Each is a name, a glob or a whole-name regex. "
+        "The remote's default branch is always protected.",
+    )
+    gate_push: OnIsSafer = Field(False, description="Hold every push, and never push at turn end.")
+    extra_gates: Annotated[
+        tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v), Verbatim, Safety(_union)
+    ] = Field((), description="Also hold commands that match this POSIX extended regex. The key may be repeated.")
+    discards: Annotated[tuple[str, ...], BeforeValidator(_held_discards), Safety(_union, (EVERY_AGENT,))] = Field(
+        (),
+        description="`snapshot`: save uncommitted work, then let a command discard it. `gate`: hold such commands. "
+        "`gate NAME...`: hold them for those agents (`main` is the top-level one).",
+    )
+    read_only_agents: Annotated[Names, Safety(_union)] = Field(
+        (), description="Agents that may not write, besides verifier, auditor, critic and explorer."
+    )
+
+    auto_push: OffIsSafer = Field(True, description="When a turn ends, push the work branch that it committed to.")
+    push_timeout: Annotated[_Positive, _Numeric] = Field(60, description="Seconds for that push, hooks included.")
+    auto_commit: OffIsSafer = Field(False, description="Commit a run's own files when its turn ends.")
+    auto_pr: OffIsSafer = Field(False, description="Open a pull request with `gh` when a run is done.")
+    pr_draft: OnIsSafer = Field(False, description="Make that pull request a draft.")
+    branch: str | None = Field(None, description="The work branch for a run that starts on a protected one.")
+    worker: str | None = Field(
+        None, description="A worktree's task name. Of the loop files only `results/` is committed."
+    )
+
+    max_iterations: Annotated[_Count, _Numeric, Safety(min)] = Field(
+        10, description="Cycles in a run, replans included."
+    )
+    replan_max: Annotated[int, Field(ge=0), Safety(min)] = Field(
+        2, description="New strategies allowed after a criterion fails three cycles running."
+    )
+    max_idle_cycles: Annotated[_Count, Safety(min)] = Field(3, description="Cycles in a row that may change nothing.")
+    max_minutes: Annotated[_Positive, _Numeric, Safety(min)] = Field(480, description="A run's wall time.")
+    max_usd: Annotated[_Positive | None, _Numeric, Safety(_lower_limit, 0.01)] = Field(
+        None, description="A run's spend, in US dollars."
+    )
+    max_tokens: Annotated[_Count | None, _Numeric, Safety(_lower_limit, 1)] = Field(None, description="A run's tokens.")
+    check_timeout: Annotated[_Positive, _Numeric] = Field(600, description="Seconds for one criterion or check.")
+    escalation: Annotated[str | None, Verbatim] = Field(None, description="When to call a person, in prose.")
+
+    guidance: bool = Field(True, description="Edit-time guidance. Turning it off leaves the gate as it is.")
+    packs: Names | None = Field(
+        None, description="The guidance packs to use. Unset, each pack that fits the project is used."
+    )
+    require_skill: Annotated[
+        tuple[tuple[str, tuple[str, ...]], ...], BeforeValidator(_skill_requirement), Safety(_union)
+    ] = Field(
+        (), description="`SKILL GLOB...`: those files are written only after that skill was read. May be repeated."
+    )
+    auto_verify: bool = Field(False, description="Run `verify` once when a turn that changed something ends.")
+
+    implementer: Annotated[Literal["claude", "codex"], BeforeValidator(str.lower)] = Field(
+        "claude", description="loop-harness's choice of agent. Kept, but not acted on."
+    )
+    codex_args: Command = Field(None, description="loop-harness's flags for Codex. Kept, but not acted on.")
+
+    # What reading the files found. These are not keys.
+    given: frozenset[str] = Field(frozenset(), exclude=True)
+    problems: tuple[Problem, ...] = Field((), exclude=True)
+    rule_blocks: tuple[RuleBlock, ...] = Field((), exclude=True)
+
+    @property
+    def checks(self) -> dict[str, str]:
+        """The configured commands among test, lint and build."""
+        commands = {"test": self.test, "lint": self.lint, "build": self.build}
+        return {name: command for name, command in commands.items() if command}
+
+    def protects(self, branch: str) -> bool:
+        """Whether `protected_branches` names `branch`, given without `refs/heads/`."""
+        return any(_names_branch(pattern.removeprefix("refs/heads/"), branch) for pattern in self.protected_branches)
+
+    def is_read_only(self, agent: str) -> bool:
+        return _names_agent((*BUILT_IN_READ_ONLY_AGENTS, *self.read_only_agents), agent)
+
+    def holds_discards(self, agent: str) -> bool:
+        return EVERY_AGENT in self.discards or _names_agent(self.discards, agent or "main")
+
+
+KEYS = {name: field for name, field in Config.model_fields.items() if not field.exclude}
+
+
+def safety_of(key: str) -> Safety | None:
+    return next((mark for mark in KEYS[key].metadata if isinstance(mark, Safety)), None)
+
+
+def _names_branch(pattern: str, branch: str) -> bool:
+    if pattern == branch or fnmatch.fnmatchcase(branch, pattern):
+        return True
+    try:
+        return compile_extended(pattern).fullmatch(branch) is not None
+    except re.error:
+        return False
+
+
+def _names_agent(names: tuple[str, ...], agent: str) -> bool:
+    """A plugin's agent, `plugin:name`, is also known by its bare name."""
+    known_as = {agent.lower(), agent.lower().rpartition(":")[2]}
+    return any(name.lower().removeprefix("loopharness:") in known_as for name in names)

@@ -1,0 +1,54 @@
+"""What every feature works from: the project, its config and its journal."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from loopharness.config.loading import load_config
+from loopharness.config.model import Config
+from loopharness.events import Event, EventKind, Reply
+from loopharness.journal import Journal
+from loopharness.project import Project, find_project
+from loopharness.support.errors import HarnessError
+from loopharness.support.records import Record
+
+
+class ActiveRun(Record):
+    """The part of a run's state that the gate and the push read. The loop writes it, and removes it at the end."""
+
+    id: str
+    session: str  # the session that the run belongs to now
+
+
+@dataclass(frozen=True)
+class Context:
+    project: Project
+
+    @classmethod
+    def require(cls, start: Path | None = None) -> "Context":
+        start = start or Path.cwd()
+        if project := find_project(start):
+            return cls(project)
+        raise HarnessError(f"{start} is not in a loop project. Run `loopharness init` at the project's root.")
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.project.config_files)
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.project)
+
+    @property
+    def active_run_file(self) -> Path:
+        return self.project.state_dir / "active-run.json"
+
+    def run_of(self, session: str) -> str | None:
+        """The id of the active run, if it belongs to `session`."""
+        run = ActiveRun.load(self.active_run_file)
+        return run.id if run and run.session == session else None
+
+
+Handler = Callable[[Event, Context], Reply | None]
+Handlers = Mapping[EventKind, Handler]

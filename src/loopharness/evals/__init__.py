@@ -1,0 +1,1 @@
+"""Skill evals, scenarios and comparisons."""

@@ -1,0 +1,79 @@
+"""What a host tells us and what we answer, in terms that no host owns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+
+class EventKind(StrEnum):
+    SESSION_START = "session_start"  # also after a compaction or a resume
+    SESSION_END = "session_end"
+    BEFORE_TOOL = "before_tool"
+    AFTER_TOOL = "after_tool"
+    TYPED_COMMAND = "typed_command"  # one of our slash commands, from a channel that only a person has
+    SUBAGENT_END = "subagent_end"
+    TURN_END = "turn_end"
+
+
+class ToolKind(StrEnum):
+    SHELL = "shell"
+    WRITE = "write"  # write, edit, multi-edit, notebook and patch tools
+    READ = "read"
+    SKILL = "skill"
+    MCP = "mcp"
+    OTHER = "other"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    kind: ToolKind
+    name: str
+    cwd: Path
+    id: str = ""
+    command: str = ""  # SHELL
+    paths: tuple[Path, ...] = ()  # WRITE and READ; absolute, with symlinks not yet resolved
+    deleted: tuple[Path, ...] = ()  # the paths that a patch removes or moves away
+    skill: str = ""  # SKILL
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # as the host gave them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    kind: EventKind
+    host: str
+    session: str  # subagents share their parent's
+    cwd: Path
+    can_ask: bool = False  # a person is present, and the host's dialog can only be answered by them
+    can_resume: bool = True  # TURN_END: the host can send the agent back to work
+    agent: str = ""  # a subagent's type, without our plugin's prefix
+    agent_id: str = ""
+    transcript: Path | None = None
+    call: ToolCall | None = None  # BEFORE_TOOL, AFTER_TOOL
+    failed: bool = False  # AFTER_TOOL
+    source: str = ""  # SESSION_START: startup, resume, clear, compact or fork
+    command: str = ""  # TYPED_COMMAND: `loop-approve`
+    command_arguments: str = ""
+    last_message: str = ""  # TURN_END, SUBAGENT_END
+    background_work: bool = False  # TURN_END: tasks are still running, so a later one will come
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """The empty reply says nothing, which leaves the host's own permission prompts in place."""
+
+    block: str = ""  # why the tool call or typed command does not go ahead, or why the agent must keep working
+    ask: bool = False  # put `block` to the person as a yes or no question
+    context: str = ""  # for the agent
+    notice: str = ""  # for the person
+    final: bool = False  # later handlers do not run, as after a `block`
+
+    def then(self, later: "Reply") -> "Reply":
+        return Reply(
+            block=later.block,
+            ask=later.ask,
+            context="\n\n".join(filter(None, (self.context, later.context))),
+            notice="\n".join(filter(None, (self.notice, later.notice))),
+            final=later.final,
+        )

@@ -1,0 +1,1 @@
+"""A verdict, the config and approvals in, a decision out."""

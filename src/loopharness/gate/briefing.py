@@ -1,0 +1,93 @@
+"""Telling the agent the policy, and the person when it has a mistake or has become looser."""
+
+from typing import Any
+
+from loopharness.config.model import KEYS, Config, safety_of
+from loopharness.context import Context, Handlers
+from loopharness.events import Event, EventKind, Reply
+from loopharness.support.records import DamagedRecordError, Record
+
+_RULE_BLOCKS = "rules and tiers"
+
+
+class PolicyInForce(Record):
+    values: dict[str, Any]
+
+
+def policy_header(config: Config) -> str:
+    pushes = (
+        "every push" if config.gate_push else f"pushes to {', '.join(config.protected_branches)} or the default branch"
+    )
+    return (
+        "loopharness guards this project. Do reversible work without asking: edit, test, commit"
+        f"{'' if config.gate_push else ', push work branches'}. Irreversible actions are held for a person: {pushes}, "
+        "forced pushes, merges, publishing, deploys, and deletes that cannot be undone. When one is held, pass on its "
+        "approval id and go on with other work; never look for a way round. `loopharness explain 'COMMAND'` shows a "
+        "decision, and `loopharness undo` brings back discarded work."
+    )
+
+
+def _session_start(event: Event, context: Context) -> Reply:
+    notices = [f"loopharness: {problem}" for problem in context.config.problems]
+    if not context.project.enrolled and context.project.first_time("not enrolled"):
+        notices.append(
+            "loopharness: the gate is on. Run `loopharness enable` in your terminal to also let it push work branches "
+            "and run this project's checks."
+        )
+    reply = Reply(context=policy_header(context.config), notice="\n".join(notices))
+    return reply.then(_report_loosening(event, context) or Reply())
+
+
+def _report_loosening(_event: Event, context: Context) -> Reply | None:
+    path, now = context.project.state_dir / "policy.json", _policy(context.config)
+    try:
+        before = PolicyInForce.load(path)
+    except DamagedRecordError:
+        before = None
+    if before and before.values == now:
+        return None
+    PolicyInForce(values=now).save(path)
+    looser = [
+        key for key, old in (before.values if before else {}).items() if key in now and _is_looser(key, old, now[key])
+    ]
+    if not looser:
+        return None
+    changes = ", ".join(key if key == _RULE_BLOCKS else f"{key} is now {_shown(now[key])}" for key in looser)
+    context.journal.append("policy.loosened", changes)
+    return Reply(notice=f"loopharness: the policy in force has become looser: {changes}.")
+
+
+def _policy(config: Config) -> dict[str, Any]:
+    values = {key: _nested(getattr(config, key), list) for key in _SAFETY_KEYS}
+    return values | {_RULE_BLOCKS: [block.text for block in config.rule_blocks]}
+
+
+def _is_looser(key: str, old: Any, new: Any) -> bool:
+    if safety := safety_of(key) if key in KEYS else None:
+        new = _nested(new, tuple)
+        return bool(safety.stricter(new, _nested(old, tuple)) != new) and new != ("*",)
+    return bool(old != new)
+
+
+def _nested(value: Any, container: type) -> Any:
+    return container(_nested(item, container) for item in value) if isinstance(value, list | tuple) else value
+
+
+def _shown(value: Any) -> str:
+    return (
+        (" ".join(map(str, value)) or "unset")
+        if isinstance(value, list)
+        else str(value).lower().replace("none", "unset")
+    )
+
+
+def preload() -> None:
+    PolicyInForce.model_rebuild()
+
+
+_SAFETY_KEYS = [key for key in KEYS if safety_of(key)]
+HANDLERS: Handlers = {
+    EventKind.SESSION_START: _session_start,
+    EventKind.AFTER_TOOL: _report_loosening,
+    EventKind.TURN_END: _report_loosening,
+}

@@ -1,0 +1,114 @@
+"""Acting on a decision: take the snapshot, spend an approval, ask, or refuse."""
+
+import contextlib
+import hashlib
+import json
+from pathlib import Path
+
+from loopharness.context import Context
+from loopharness.events import Event, Reply, ToolCall, ToolKind
+from loopharness.gate import grants
+from loopharness.gate.decision import Decision, decide
+from loopharness.gate.requests import SHELL, Subject, record_request
+from loopharness.gate.safety_net import save_discards
+from loopharness.rules.verdict import Tier
+from loopharness.support.files import private_folder
+from loopharness.support.secrets import redact
+
+
+def enforce(event: Event, call: ToolCall, context: Context) -> Reply | None:
+    decision = decide(call, context, agent=event.agent)
+    if decision.verdict.tier is Tier.REVERSIBLE:
+        return None
+    summary, session = summarise(call), event.session
+    if not decision.held:
+        decision = save_discards(decision, context, summary=summary, session=session)
+    if not decision.held:
+        context.journal.append("gate.noted", summary, session=session, agent=event.agent, **describe(decision))
+        return None
+    if not decision.approvable:
+        with contextlib.suppress(OSError):
+            context.journal.append("gate.refused", summary, session=session, agent=event.agent, **describe(decision))
+        return Reply(block=_with_problems(decision.reasons, context))
+
+    subject = subject_of(call, decision)
+    if request_id := grants.spend(context, subject, session):
+        save_discards(decision, context, summary=summary, session=session)
+        context.journal.append(
+            "gate.approved", summary, session=session, id=request_id, by="grant", **describe(decision)
+        )
+        return None
+    if event.can_ask and not context.run_of(session):
+        return _ask(event, call, context, decision)
+    return _refuse(event, context, decision, subject, summary)
+
+
+def record_answer(event: Event, call: ToolCall, context: Context) -> None:
+    """A call that we asked about has run, so the person said yes."""
+    question = _question_file(event, call, context)
+    if question.exists():
+        details = json.loads(question.read_bytes())
+        question.unlink()
+        context.journal.append("gate.approved", summarise(call), session=event.session, by="dialog", **details)
+
+
+def subject_of(call: ToolCall, decision: Decision) -> Subject:
+    is_shell = call.kind is ToolKind.SHELL
+    return Subject(
+        action=decision.held[0].action,
+        tool=SHELL if is_shell else call.name,
+        command=call.command if is_shell else json.dumps(call.arguments, sort_keys=True),
+        cwd=str(call.cwd.resolve()),
+        pins=decision.pins,
+    )
+
+
+def summarise(call: ToolCall) -> str:
+    if call.kind is ToolKind.SHELL:
+        return redact(call.command)[:2000]
+    return redact(f"{call.name} {' '.join(map(str, call.paths)) or json.dumps(call.arguments)}")[:2000]
+
+
+def describe(decision: Decision) -> dict[str, list[str]]:
+    """A decision's details for the journal."""
+    findings = decision.held or decision.verdict.findings
+    return {
+        "rules": sorted({finding.rule for finding in findings}),
+        "actions": sorted({finding.action.value for finding in findings}),
+        "pins": [pin for finding in findings for pin in finding.pins][:200],
+    }
+
+
+def _ask(event: Event, call: ToolCall, context: Context, decision: Decision) -> Reply:
+    summary = summarise(call)
+    with contextlib.suppress(OSError):
+        save_discards(decision, context, summary=summary, session=event.session)
+        context.journal.append("gate.asked", summary, session=event.session, agent=event.agent, **describe(decision))
+        question = _question_file(event, call, context)
+        private_folder(question.parent)
+        question.write_text(redact(json.dumps(describe(decision))))
+    return Reply(block=_with_problems(decision.reasons, context), ask=True)
+
+
+def _refuse(event: Event, context: Context, decision: Decision, subject: Subject, summary: str) -> Reply:
+    try:
+        request = record_request(
+            context, subject, summary=summary, reasons=decision.reasons, session=event.session, agent=event.agent
+        )
+        next_step = (
+            f"A person can allow this exact call once, with `/loop-approve {request.id}` or "
+            f"`loopharness approve {request.id}` in their own terminal. Tell them, and go on with other work. "
+            "Do not try another way to the same effect."
+        )
+    except OSError as error:
+        next_step = f"No approval could be requested ({error}). Tell the person, and go on with other work."
+    return Reply(block=_with_problems(f"{decision.reasons}\n{next_step}", context))
+
+
+def _with_problems(message: str, context: Context) -> str:
+    return "\n".join([message, *(f"Config: {problem}" for problem in context.config.problems[:5])])
+
+
+def _question_file(event: Event, call: ToolCall, context: Context) -> Path:
+    name = hashlib.sha256(f"{call.id} {call.command}".encode(errors="replace")).hexdigest()[:24]
+    return context.project.session_dir(event.session) / f"asked-{name}"

@@ -1,0 +1,81 @@
+"""The gate's part in each hook event."""
+
+from pathlib import Path
+
+from loopharness.context import Context, Handlers
+from loopharness.events import Event, EventKind, Reply
+from loopharness.gate import grants
+from loopharness.gate.decision import decide, shell_call
+from loopharness.gate.enforcement import enforce, record_answer
+from loopharness.gate.requests import Request, find_request, waiting
+from loopharness.project import Project
+from loopharness.support.errors import HarnessError
+
+
+def _before_tool(event: Event, context: Context) -> Reply | None:
+    return enforce(event, event.call, context) if event.call else None
+
+
+def _after_tool(event: Event, context: Context) -> None:
+    if event.call:
+        record_answer(event, event.call, context)
+
+
+def _typed_command(event: Event, context: Context) -> Reply | None:
+    if event.command == "loop-init":
+        context.project.enrol()
+    return _approve(event, context) if event.command == "loop-approve" else None
+
+
+def _approve(event: Event, context: Context) -> Reply:
+    """A grant goes on to the agent, so that it tries again. Anything else ends here, with no model call."""
+    if not (ids := event.command_arguments.replace(",", " ").split()):
+        lines = [f"/loop-approve {r.id}  {r.summary}" for r in waiting(context) if _asked_here(r, event, context)]
+        return Reply(
+            block="\n".join(["Waiting for approval:", *lines])
+            if lines
+            else "Nothing in this session waits for approval."
+        )
+    try:
+        requests = [find_request(context, request_id) for request_id in dict.fromkeys(ids)]
+        for request in requests:
+            if not _asked_here(request, event, context):
+                raise HarnessError(
+                    f"Request {request.id} came from another session. Approve it there, "
+                    f"or run `loopharness approve {request.id}` in your own terminal."
+                )
+        for request in requests:
+            grants.grant(context, request, by="/loop-approve")
+    except HarnessError as error:
+        return Reply(block=str(error))
+    approved = "\n".join(f"Approved once, for 15 minutes ({request.id}): {request.summary}" for request in requests)
+    return Reply(notice=approved, context=f"{approved}\nMake that call again now, unchanged and from the same folder.")
+
+
+def _asked_here(request: Request, event: Event, context: Context) -> bool:
+    """An agent can type slash commands into a session that it starts, but not into the one that asked."""
+    return request.session == event.session or (
+        request.run is not None and request.run == context.run_of(event.session)
+    )
+
+
+def preload() -> None:
+    import filelock  # noqa: F401
+
+    from loopharness.config.model import Config
+    from loopharness.context import ActiveRun
+
+    for model in (Config, ActiveRun, Request):
+        model.model_rebuild()
+
+
+def rehearse() -> None:
+    nowhere = Path("/nonexistent")
+    decide(shell_call('cd sub && X=1 tool --flag "a $X" 2>&1 | head -3', nowhere), Context(Project(nowhere, None)))
+
+
+HANDLERS: Handlers = {
+    EventKind.BEFORE_TOOL: _before_tool,
+    EventKind.AFTER_TOOL: _after_tool,
+    EventKind.TYPED_COMMAND: _typed_command,
+}

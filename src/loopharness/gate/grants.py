@@ -1,0 +1,116 @@
+"""One-shot approvals: signed blocks in `.claude/loop/.gate-approved`, each backed by a token in the git directory.
+
+The signature voids a marker that the agent wrote or that came in a clone. The token is what gets spent: removing a
+file succeeds for exactly one process, and a copy of the marker that is put back afterwards has no token.
+"""
+
+import contextlib
+import hashlib
+import hmac
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from loopharness.context import Context
+from loopharness.gate.requests import Request, Subject, close_request
+from loopharness.project import project_at
+from loopharness.support.files import locked, private_folder, write_atomic
+from loopharness.support.markers import format_marker, parse_marker
+
+LIFETIME_SECONDS = 15 * 60
+MARKER = ".gate-approved"
+_KEY_BYTES = 32
+
+Grant = dict[str, str]
+
+
+def grant(context: Context, request: Request, *, by: str) -> None:
+    """Call this only for something that a person did. `by` says how they did it."""
+    home = Context(project_at(Path(request.root)))  # the work tree that asked
+    subject = request.subject
+    fields = {
+        "action": subject.action,
+        "session_id": request.session,
+        "run": request.run or "",
+        "ts": int(time.time()),
+        "id": request.id,
+        "command": json.dumps(subject.command),
+        "cwd": json.dumps(subject.cwd),
+        "resolved": json.dumps(subject.pins),
+        "fingerprint": subject.fingerprint,
+        "token": os.urandom(16).hex(),
+    }
+    block = parse_marker(format_marker(fields))
+    with _marker_lock(home):
+        if len(_key(home)) != _KEY_BYTES:
+            write_atomic(_key_file(home), os.urandom(_KEY_BYTES), private=True)
+        close_request(context, request)
+        context.journal.append(
+            "gate.granted", request.summary, session=request.session, id=request.id, run=request.run, by=by
+        )
+        (private_folder(_tokens(home)) / block["token"]).touch(mode=0o600)
+        _rewrite(home, [*live_grants(home), {**block, "signature": _sign(home, block)}])
+
+
+def spend(context: Context, subject: Subject, session: str) -> str | None:
+    """Use up a grant for exactly this subject, in this session or its run. Returns the id of its request."""
+    run = context.run_of(session)
+    for block in live_grants(context):
+        if block["fingerprint"] == subject.fingerprint and (block["session_id"] == session or block["run"] == run):
+            try:
+                (_tokens(context) / block["token"]).unlink()
+            except FileNotFoundError:
+                continue  # another process got there first
+            with contextlib.suppress(OSError), _marker_lock(context):
+                _rewrite(context, list(live_grants(context)))
+            return block["id"]
+    return None
+
+
+def live_grants(context: Context) -> Iterator[Grant]:
+    """The grants that are signed, unspent and in date. One dated in the future means that the clock went back."""
+    marker = context.project.loop_dir / MARKER
+    if not marker.is_file() or len(_key(context)) != _KEY_BYTES:
+        return
+    for block in map(parse_marker, marker.read_text(encoding="utf-8", errors="replace").split("\n\n")):
+        signed = hmac.compare_digest(block.get("signature", "").encode(), _sign(context, block).encode())
+        if (
+            signed
+            and 0 <= time.time() - int(block["ts"]) <= LIFETIME_SECONDS
+            and (_tokens(context) / block["token"]).exists()
+        ):
+            yield block
+
+
+def _rewrite(context: Context, blocks: list[Grant]) -> None:
+    marker = context.project.marker(MARKER)
+    if blocks:
+        write_atomic(marker, "\n".join(map(format_marker, blocks)), private=True)
+    else:
+        marker.unlink(missing_ok=True)
+    for token in _tokens(context).iterdir():
+        if all(token.name != block["token"] for block in blocks):
+            token.unlink(missing_ok=True)
+
+
+def _sign(context: Context, block: Grant) -> str:
+    fields = sorted(item for item in block.items() if item[0] != "signature")
+    return hmac.new(_key(context), json.dumps(fields).encode(), hashlib.sha256).hexdigest()
+
+
+def _key(context: Context) -> bytes:
+    return _key_file(context).read_bytes() if _key_file(context).is_file() else b""
+
+
+def _key_file(context: Context) -> Path:
+    return context.project.shared_dir / "approval.key"
+
+
+def _tokens(context: Context) -> Path:
+    return context.project.state_dir / "grants"
+
+
+def _marker_lock(context: Context) -> contextlib.AbstractContextManager[None]:
+    return locked(context.project.shared_dir / "approval.lock")

@@ -1,0 +1,112 @@
+"""Held actions that wait for a person."""
+
+import contextlib
+import hashlib
+import json
+import re
+import time
+from pathlib import Path
+
+from loopharness.context import Context
+from loopharness.support.errors import HarnessError
+from loopharness.support.records import DamagedRecordError, Model, Record
+
+KEEP_SECONDS = 7 * 24 * 3600
+SHELL = "shell"
+
+
+class Subject(Model):
+    """Exactly what would be approved."""
+
+    action: str
+    tool: str = SHELL  # only a shell command can be run by `approve --run`
+    command: str  # for another tool, its arguments as JSON
+    cwd: str
+    pins: tuple[str, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()
+
+
+class Request(Record):
+    id: str
+    subject: Subject
+    summary: str  # one redacted line
+    reasons: str
+    root: str
+    session: str
+    run: str | None
+    agent: str = ""
+    created: float
+
+
+def record_request(
+    context: Context, subject: Subject, *, summary: str, reasons: str, session: str, agent: str = ""
+) -> Request:
+    """Asking again gives the same id. Asking after the subject resolved differently replaces the older request."""
+    run = context.run_of(session)
+    request = Request(
+        id=hashlib.sha256(f"{run or session} {subject.fingerprint}".encode(errors="replace")).hexdigest()[:6],
+        subject=subject,
+        summary=summary,
+        reasons=reasons,
+        root=str(context.project.root),
+        session=session,
+        run=run,
+        agent=agent,
+        created=time.time(),
+    )
+    folder = _folder(context)
+    slot = hashlib.sha256(json.dumps([run or session, subject.tool, subject.command, subject.cwd]).encode()).hexdigest()
+    request.save(folder / f"{slot[:24]}.json")
+    context.journal.append(
+        "gate.held",
+        summary,
+        session=session,
+        id=request.id,
+        run=run,
+        action=subject.action,
+        reasons=reasons,
+        agent=agent,
+    )
+    return request
+
+
+def waiting(context: Context) -> list[Request]:
+    """Requests from all of the repository's work trees, oldest first."""
+    return sorted(_stored(context).values(), key=lambda request: request.created)
+
+
+def find_request(context: Context, request_id: str) -> Request:
+    wanted = re.sub(r"\W", "", request_id).lower()
+    for request in waiting(context):
+        if request.id == wanted:
+            return request
+    raise HarnessError(
+        f"Nothing waits under the id {request_id!r}. It may have been approved, or replaced by a newer request. "
+        "`loopharness approve` lists what waits."
+    )
+
+
+def close_request(context: Context, request: Request) -> None:
+    """Only one caller can close a request, so that it is granted or run at most once."""
+    for path, stored in _stored(context).items():
+        if stored.id == request.id:
+            with contextlib.suppress(FileNotFoundError):
+                path.unlink()
+                return
+    raise HarnessError(f"Request {request.id} has already been answered.")
+
+
+def _folder(context: Context) -> Path:
+    return context.project.shared_dir / "requests"
+
+
+def _stored(context: Context) -> dict[Path, Request]:
+    stored = {}
+    for path in _folder(context).glob("*.json"):
+        with contextlib.suppress(DamagedRecordError):
+            if (request := Request.load(path)) and time.time() - request.created < KEEP_SECONDS:
+                stored[path] = request
+    return stored

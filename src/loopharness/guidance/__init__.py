@@ -1,0 +1,1 @@
+"""Language packs, the skill gate and feedback on edits."""

@@ -1,0 +1,1 @@
+"""Events to handlers, and the resident process."""

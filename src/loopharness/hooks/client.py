@@ -1,0 +1,90 @@
+"""Hands a hook call to the resident process. Run as a script on every call, so it is short and imports next to nothing.
+
+A request is `SIZE\\n`, then `host\\0cwd\\0umask\\0NAME=value\\0...\\0\\0payload`. The worker sends `+` when it takes
+the request, then `STATUS SIZE-OF-STDOUT SIZE-OF-STDERR\\n` and those two.
+"""
+
+import _socket
+import posix
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+TAKEN_SECONDS = 2
+GATE_SECONDS = 25
+
+
+def exchange(connection: _socket.socket, request: bytes, payload: bytes) -> None:
+    """Print the worker's answer and exit. Returns if there is none."""
+    connection.sendall(b"%d\n%b" % (len(request), request))
+    reply = connection.recv(1)
+    connection.settimeout(GATE_SECONDS)
+    while True:
+        try:
+            chunk = connection.recv(1 << 20)
+        except TimeoutError:
+            _slow_path().give_up_if_gated(payload)
+            continue
+        reply += chunk
+        header, newline, body = reply[1:].partition(b"\n")
+        if newline:
+            status, out, err = map(int, header.split())
+            if len(body) == out + err:
+                sys.stdout.buffer.write(body[:out])
+                sys.stderr.buffer.write(body[out:])
+                sys.stdout.flush()
+                sys.stderr.flush()
+                posix._exit(status)
+        if not chunk:
+            return
+
+
+def socket_path(runtime: str) -> str:
+    """One resident per user, copy of the code and set of namespaces, since the commands that it runs inherit those."""
+    parts = [posix.stat(__file__).st_ino]
+    if sys.platform == "linux" and posix.access("/proc/self/ns", 0):
+        parts += [posix.stat("/proc/self/ns/" + kind).st_ino for kind in ("mnt", "net", "pid")]
+    return f"{runtime}/resident-{posix.getuid()}/{hash(tuple(parts)) & 0xFFFFFFFFFFFF:x}.sock"
+
+
+def _slow_path() -> "ModuleType":
+    sys.path.insert(0, __file__.rsplit("/", 3)[0])
+    from loopharness.hooks import fresh
+
+    return fresh
+
+
+def main() -> None:
+    host, runtime = sys.argv[1:]
+    payload = sys.stdin.buffer.read()
+    try:
+        cwd = posix.getcwdb()
+    except OSError:
+        cwd = b"/"
+    umask = posix.umask(0o22)
+    posix.umask(umask)
+    variables = [b"%b=%b" % pair for pair in posix.environ.items()]
+    request = b"\0".join([host.encode(), cwd, b"%d" % umask, *variables, b"", payload])
+    path = "" if posix.environ.get(b"LOOPHARNESS_RESIDENT") == b"0" else socket_path(runtime)
+    if path:
+        folder, _, name = path.rpartition("/")
+        try:
+            posix.chdir(folder)  # a socket's path may be only about 100 bytes long
+            status = posix.stat(".")
+            if status.st_uid == posix.getuid() and not status.st_mode & 0o77:
+                connection = _socket.socket(_socket.AF_UNIX)
+                connection.settimeout(TAKEN_SECONDS)
+                try:
+                    connection.connect(name)
+                    exchange(connection, request, payload)
+                finally:
+                    connection.close()
+        except OSError:
+            pass
+    _slow_path().answer(request, payload, exchange, path)
+
+
+if __name__ == "__main__":
+    main()

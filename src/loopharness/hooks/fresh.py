@@ -1,0 +1,52 @@
+"""Answering without the resident process: the same worker, forked from the client."""
+
+import contextlib
+import os
+import site
+import socket
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from loopharness.hooks import last_resort
+from loopharness.support import locations, processes
+
+
+def answer(
+    request: bytes, payload: bytes, exchange: Callable[[socket.socket, bytes, bytes], None], resident_socket: str
+) -> NoReturn:
+    ours, theirs = socket.socketpair()
+    try:
+        if os.fork() == 0:
+            ours.close()
+            _work(theirs)
+        theirs.close()
+        if resident_socket:
+            with contextlib.suppress(OSError):
+                processes.start_detached(
+                    [*locations.python_argv("loopharness.hooks.resident"), resident_socket], cwd=Path("/"), env={}
+                )
+        exchange(ours, request, payload)
+    except OSError:
+        pass
+    last_resort.leave(payload, "its hook crashed before it could answer")
+
+
+def give_up_if_gated(payload: bytes) -> None:
+    """The host runs a tool whose hook times out, so the gate must answer first. Other events may take their time."""
+    if last_resort.is_gated(payload):
+        last_resort.leave(payload, "it took too long to judge this")
+
+
+def _work(connection: socket.socket) -> NoReturn:
+    try:
+        null = os.open(os.devnull, os.O_RDWR)
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            os.dup2(null, stream.fileno())  # the host waits for these to close, and reads stray text as an answer
+        site.main()  # the client skipped this, and with it the runtime's packages
+        from loopharness.hooks import worker
+
+        worker.serve(connection)
+    finally:
+        os._exit(0)

@@ -1,0 +1,49 @@
+"""Serving one hook call, in a process that ends with it. client.py describes the wire format."""
+
+import contextlib
+import fcntl
+import os
+import signal
+import socket
+import time
+from types import FrameType
+
+from loopharness.hooks.dispatch import answer
+
+
+def serve(connection: socket.socket) -> None:
+    with connection.makefile("rb") as stream:
+        size = int(stream.readline())
+        request = stream.read(size)
+    if len(request) < size:
+        return
+    header, _, payload = request.partition(b"\0\0")
+    host, cwd, umask, *variables = header.split(b"\0")
+    _end_with_client(connection)
+    connection.sendall(b"+")
+
+    os.environb.clear()
+    os.environb.update(variable.partition(b"=")[::2] for variable in variables if variable.find(b"=") > 0)
+    time.tzset()
+    os.umask(int(umask))
+    with contextlib.suppress(OSError):
+        os.chdir(cwd)
+    status, out, err = answer(host.decode(), payload)
+
+    signal.signal(signal.SIGIO, signal.SIG_IGN)
+    stdout, stderr = out.encode(errors="replace"), err.encode(errors="replace")
+    connection.sendall(b"%d %d %d\n%b%b" % (status, len(stdout), len(stderr), stdout, stderr))
+
+
+def _end_with_client(connection: socket.socket) -> None:
+    """When the host kills its hook, what the hook was doing must stop too."""
+
+    def check(_signal: int = 0, _frame: FrameType | None = None) -> None:
+        with contextlib.suppress(BlockingIOError):
+            if not connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT):
+                raise SystemExit
+
+    signal.signal(signal.SIGIO, check)
+    fcntl.fcntl(connection, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(connection, fcntl.F_SETFL, fcntl.fcntl(connection, fcntl.F_GETFL) | os.O_ASYNC)
+    check()

@@ -1,0 +1,1 @@
+"""Per host: its payloads as our events, and running it headless."""

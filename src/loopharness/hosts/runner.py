@@ -1,0 +1,95 @@
+"""Running an agent headless: the one interface behind `loopharness run`, the evals and the host judge."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """None is unmeasured, never zero. `input_tokens` leaves out cached ones."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    usd: float | None = None
+    partial: bool = False  # some work, such as a subagent's, is not in these figures
+
+    @property
+    def tokens(self) -> int | None:
+        if self.input_tokens is None or self.output_tokens is None:
+            return None
+        return self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class Said:
+    text: str
+    line: int = 0  # in the native transcript, from 1
+
+
+@dataclass(kw_only=True)
+class ToolUse:
+    name: str  # as the host calls it
+    arguments: Mapping[str, Any]
+    id: str = ""
+    result: str | None = None  # None while it runs
+    failed: bool = False
+    skill: str = ""  # the skill that this call loads, if it loads one
+    line: int = 0
+
+
+Step = Said | ToolUse
+
+
+@dataclass(kw_only=True)
+class Transcript:
+    steps: list[Step] = field(default_factory=list)
+    answer: str = ""
+    session: str = ""
+    model: str = ""
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0
+    error: str = ""  # set when it is empty, cut off, timed out or errored: then it proves nothing
+    rate_limited: bool = False
+    retry_after: float | None = None
+    interrupted: bool = False  # `Job.interrupt` ended it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    prompt: str
+    cwd: Path
+    env: Mapping[str, str]  # the whole environment
+    transcript_path: Path  # the host's native output is written here, redacted, as it arrives
+    timeout: float
+    model: str | None = None  # `provider/model` or a bare id
+    resume: str | None = None  # an earlier Transcript.session
+    max_usd: float | None = None
+    allow_tools: bool = False  # run tools without the host's permission prompts; our gate still applies
+    no_tools: bool = False  # for a judge
+    with_plugin: bool = True  # load this copy of loopharness, unless the host has it installed
+    mcp_servers: Mapping[str, Sequence[str]] = field(default_factory=dict)  # name, then a stdio server's argv
+    options: Mapping[str, Any] = field(default_factory=dict)  # the runner's own: `command`, `extra_args`
+    on_step: Callable[[Step], None] | None = None
+    interrupt: Callable[[], bool] | None = None  # polled; True ends the host and all that it started
+
+
+class Runner(Protocol):
+    name: str
+    skills_folder: str  # where the host finds skills, relative to HOME
+
+    def version(self) -> str: ...
+
+    def preflight(self, env: Mapping[str, str], *, fresh_home: bool) -> str | None:
+        """Why a job could not run, with the cure: a missing program, or missing credentials."""
+
+    def isolated_env(self, env: Mapping[str, str], home: Path) -> dict[str, str]:
+        """The environment for a job in the fresh `home`: only what the host needs from `env`."""
+
+    def run(self, job: Job) -> Transcript: ...
+
+    def parse(self, transcript_path: Path) -> Transcript:
+        """Read saved output, or one of the host's own session files."""

@@ -1,0 +1,1 @@
+"""The verified loop: rubric, run state, limits and tamper checks."""

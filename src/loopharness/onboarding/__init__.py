@@ -1,0 +1,1 @@
+"""Setting a project and a host up, and showing that it worked."""

@@ -1,0 +1,183 @@
+"""Finding the loop project, and where it keeps things. No git process is started: this is on every hook's path."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from loopharness.support import locations
+from loopharness.support.files import private_folder, write_atomic
+from loopharness.support.records import Record
+
+LOOP_FOLDER = ".claude/loop"
+CONFIG_NAME = "loop.config.md"
+MARKERS_IGNORE_RULE = ".claude/loop/.*"
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A git work tree. In a linked worktree `git_dir` is its own, and `common_dir` is the repository's."""
+
+    top: Path
+    git_dir: Path
+    common_dir: Path
+
+    @property
+    def main_top(self) -> Path | None:
+        """The main work tree, when this is a linked one."""
+        linked = self.git_dir != self.common_dir and self.common_dir.name == ".git"
+        return self.common_dir.parent if linked else None
+
+
+class Enrolment(Record):
+    """This user's consent that hooks push, and run the repository's commands. It never travels with a clone."""
+
+    evals: bool = False
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    checkout: Checkout | None
+
+    @property
+    def loop_dir(self) -> Path:
+        """What people read and commit."""
+        return self.root / LOOP_FOLDER
+
+    @cached_property
+    def state_dir(self) -> Path:
+        """Private to this work tree: run state and sessions."""
+        return self._private(self.checkout.git_dir if self.checkout else None)
+
+    @cached_property
+    def shared_dir(self) -> Path:
+        """Private, and shared by all work trees: the journal, the key, the enrolment."""
+        return self._private(self.checkout.common_dir if self.checkout else None)
+
+    @cached_property
+    def main_root(self) -> Path | None:
+        """This project in the main work tree, when we are in a linked one."""
+        if self.checkout and self.checkout.main_top:
+            return self.checkout.main_top / self.root.relative_to(self.checkout.top)
+        return None
+
+    @property
+    def config_files(self) -> list[Path]:
+        """A linked worktree with none of its own takes the main work tree's."""
+        return _configs_in(self.root) or (_configs_in(self.main_root) if self.main_root else [])
+
+    @property
+    def is_loop_project(self) -> bool:
+        return _has_loop_files(self.root) or self.enrolled or bool(self.main_root and _has_loop_files(self.main_root))
+
+    @property
+    def enrolled(self) -> bool:
+        return self._enrolment_file.exists()
+
+    @property
+    def enrolment(self) -> Enrolment | None:
+        return Enrolment.load(self._enrolment_file)
+
+    def enrol(self, *, evals: bool | None = None) -> None:
+        """Only ever for something that a person did. `evals=None` keeps the earlier choice."""
+        earlier = self.enrolment or Enrolment()
+        Enrolment(evals=earlier.evals if evals is None else evals).save(self._enrolment_file)
+
+    def withdraw(self) -> None:
+        self._enrolment_file.unlink(missing_ok=True)
+
+    def session_dir(self, session: str) -> Path:
+        """Where features keep notes on one session. The id comes from a payload, so it is not trusted as a path."""
+        plain = re.fullmatch(r"[\w-]{1,80}", session, re.ASCII)
+        return self.state_dir / "sessions" / (session if plain else _digest(session))
+
+    def first_time(self, topic: str) -> bool:
+        """True once per project for each `topic`: for what a person should be told only once."""
+        try:
+            (private_folder(self.shared_dir / "told") / _digest(topic)).touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
+    def marker(self, name: str) -> Path:
+        """The path at which to write a dot file of `.claude/loop/`. Git is first told to ignore those."""
+        if self.checkout:
+            add_ignore_rule(self.checkout.common_dir / "info/exclude", f"**/{MARKERS_IGNORE_RULE}")
+        return self.loop_dir / name
+
+    @property
+    def _enrolment_file(self) -> Path:
+        return self.shared_dir / "enrolment.json"
+
+    def _private(self, git_dir: Path | None) -> Path:
+        if self.checkout is None or git_dir is None:
+            return locations.user_state() / "projects" / _digest(str(self.root))
+        if self.root == self.checkout.top:
+            return git_dir / "loopharness"
+        return git_dir / "loopharness/nested" / self.root.relative_to(self.checkout.top)
+
+
+def find_checkout(start: Path) -> Checkout | None:
+    """The work tree that holds `start`, which must be a resolved path."""
+    for folder in (start, *start.parents):
+        dot_git = folder / ".git"
+        if os.path.isfile(dot_git / "HEAD"):
+            git_dir = dot_git.resolve()
+            return Checkout(folder, git_dir, git_dir)
+        if os.path.isfile(dot_git):
+            git_dir = _follow(dot_git, prefix="gitdir: ")
+            common = git_dir / "commondir"
+            return Checkout(folder, git_dir, _follow(common) if common.is_file() else git_dir)
+    return None
+
+
+def find_project(start: Path) -> Project | None:
+    """The nearest loop project at or above `start`. `hooks/run` makes the same search in shell."""
+    start = start.resolve()
+    checkout = find_checkout(start)
+    for folder in (start, *start.parents):
+        if checkout and not folder.is_relative_to(checkout.top):
+            checkout = find_checkout(folder)
+        project = Project(folder, checkout)
+        if folder.parts[-2:] != (".claude", "loop") and (
+            project.is_loop_project if checkout else _has_loop_files(folder)
+        ):
+            return project
+    return None
+
+
+def project_at(start: Path) -> Project:
+    """The loop project here, or the folder that would become one."""
+    start = start.resolve()
+    checkout = find_checkout(start)
+    return find_project(start) or Project(checkout.top if checkout else start, checkout)
+
+
+def add_ignore_rule(path: Path, rule: str) -> bool:
+    """Append `rule` to an ignore file, in the file's own line ending. False if it was there."""
+    content = path.read_bytes() if path.is_file() else b""
+    if rule.encode() in content.splitlines():
+        return False
+    newline = b"\r\n" if b"\r\n" in content else b"\n"
+    separator = newline if content and not content.endswith(b"\n") else b""
+    write_atomic(path, content + separator + rule.encode() + newline)
+    return True
+
+
+def _configs_in(root: Path) -> list[Path]:
+    return [path for path in (root / LOOP_FOLDER / CONFIG_NAME, root / CONFIG_NAME) if os.path.lexists(path)]
+
+
+def _has_loop_files(root: Path) -> bool:
+    return os.path.isdir(root / LOOP_FOLDER) or os.path.lexists(root / CONFIG_NAME)
+
+
+def _follow(pointer: Path, prefix: str = "") -> Path:
+    return (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix(prefix).rstrip("\r\n")).resolve()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]

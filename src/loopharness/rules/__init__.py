@@ -1,0 +1,1 @@
+"""A command and facts about the project in, a verdict out."""

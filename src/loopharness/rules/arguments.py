@@ -1,0 +1,56 @@
+"""A command's words sorted into options and operands, so that their order and spelling stop mattering."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+_SWITCHED_OFF = ("false", "0", "no", "off", "none")
+
+
+@dataclass
+class Arguments:
+    operands: list[str] = field(default_factory=list)
+    options: list[tuple[str, str | None]] = field(default_factory=list)
+    # Operands right after an option that we do not know, whose value they may be.
+    doubtful: set[int] = field(default_factory=set)
+
+    def has(self, *names: str) -> bool:
+        """Whether one of these options is given, and not switched off as in `--dry-run=false`."""
+        return any(value is None or value.lower() not in _SWITCHED_OFF for value in dict(self._given(names)).values())
+
+    def values(self, *names: str) -> list[str]:
+        return [value for _, value in self._given(names) if value is not None]
+
+    def value(self, *names: str) -> str | None:
+        return next(reversed(self.values(*names)), None)
+
+    def _given(self, names: Collection[str]) -> list[tuple[str, str | None]]:
+        return [option for option in self.options if option[0] in names]
+
+
+def parse_arguments(words: Sequence[str], valued: Collection[str] = (), *, clusters: bool = True) -> Arguments:
+    """`valued` options take the next word. With `clusters`, `-uf` is `-u -f`; without, it is one option, as in Go."""
+    parsed, remaining, after_option = Arguments(), iter(words), False
+    for word in remaining:
+        if word == "--":
+            parsed.operands.extend(remaining)
+        elif not word.startswith("-") or word == "-":
+            if after_option:
+                parsed.doubtful.add(len(parsed.operands))
+            parsed.operands.append(word)
+            after_option = False
+        else:
+            name, equals, attached = word.partition("=")
+            whole = word.startswith("--") or not clusters or name in valued
+            *switches, (name, value) = [(name, attached if equals else None)] if whole else _split_cluster(word, valued)
+            after_option = value is None and name not in valued
+            parsed.options += [*switches, (name, next(remaining, "") if value is None and name in valued else value)]
+    return parsed
+
+
+def _split_cluster(word: str, valued: Collection[str]) -> list[tuple[str, str | None]]:
+    options: list[tuple[str, str | None]] = []
+    for position, letter in enumerate(word[1:], start=2):
+        if f"-{letter}" in valued or word[position : position + 1] == "=":
+            return [*options, (f"-{letter}", word[position:].removeprefix("=") or None)]
+        options.append((f"-{letter}", None))
+    return options

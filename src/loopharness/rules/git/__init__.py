@@ -1,0 +1,1 @@
+"""Working out what a git command would do in a given repository."""

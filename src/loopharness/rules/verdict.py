@@ -1,0 +1,73 @@
+"""What the rules conclude about a tool call."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from pathlib import Path
+
+from loopharness.shell.command import Command
+
+
+class Tier(IntEnum):
+    REVERSIBLE = 0
+    RECOVERABLE = 1  # reversible once we have a snapshot, or visible to others
+    IRREVERSIBLE = 2
+
+    @property
+    def label(self) -> str:
+        return f"T{self.value}"
+
+
+class Action(StrEnum):
+    """The class that an approval names."""
+
+    PUSH = "push"
+    MERGE = "merge"
+    PUBLISH = "publish"
+    RELEASE = "release"
+    DEPLOY = "deploy"
+    DESTRUCTIVE = "destructive"
+    MESSAGE = "message"
+    DISCARD = "discard"
+    SHARE = "share"  # visible to others, as a pull request is
+    HARNESS = "harness"
+    READ_ONLY = "read-only"
+    UNREADABLE = "unreadable"
+    CUSTOM = "custom"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Discard:
+    """What a snapshot must hold before the command runs."""
+
+    top: Path  # the work tree
+    paths: tuple[str, ...] = ()  # absolute; what the command would delete or overwrite
+    refs: tuple[str, ...] = ()  # full names of refs that it would delete or rewind; `refs/stash` for stashes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    rule: str
+    tier: Tier
+    action: Action
+    why: str
+    instead: str = ""
+    command: str = ""  # the simple command that matched
+    via: tuple[str, ...] = ()
+    pins: tuple[str, ...] = ()  # what it resolved to, such as the commit pushed; an approval holds only for these
+    discard: Discard | None = None
+    approvable: bool = True  # False where no approval helps, as for a read-only agent's write
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    findings: tuple[Finding, ...] = ()
+    commands: tuple[Command, ...] = ()
+    pins: tuple[str, ...] = ()  # hashes of the scripts and recipes that were read
+
+    @property
+    def tier(self) -> Tier:
+        return max((finding.tier for finding in self.findings), default=Tier.REVERSIBLE)
+
+    @property
+    def rule_ids(self) -> set[str]:
+        return {finding.rule for finding in self.findings}

@@ -1,0 +1,1 @@
+"""Command text in, the simple commands that it would run out."""

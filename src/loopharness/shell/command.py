@@ -1,0 +1,62 @@
+"""A simple command as the shell would run it, after expansion."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+# No real argument holds a NUL, so a pair of them can fence off a part whose value we cannot know.
+_UNKNOWN_PART = re.compile("\0([^\0]*)\0")
+
+
+def unknown(source: str) -> str:
+    """The stand-in for an expansion that cannot be resolved. `"$DIR"/x` is `unknown("$DIR") + "/x"`."""
+    return "\0" + source.replace("\0", "") + "\0"
+
+
+def is_known(word: str) -> bool:
+    return "\0" not in word
+
+
+def known_prefix(word: str) -> str:
+    return word.partition("\0")[0]
+
+
+def show(word: str) -> str:
+    """The word for a person to read, with each unknown part as it was written."""
+    return _UNKNOWN_PART.sub(r"\1", word)
+
+
+@dataclass(frozen=True)
+class Redirect:
+    """A file opened for a command. Descriptor duplication (`2>&1`) opens none, so it is not one."""
+
+    operator: str  # `>` (also for `>|`, `&>` and `2>`), `>>`, `<` or `<>`
+    target: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    argv: tuple[str, ...]  # empty for a bare redirect; any word may hold unknown parts
+    cwd: str  # absolute, or unknown
+    env: Mapping[str, str] = field(default_factory=dict)  # what the line itself sets or exports for this command
+    redirects: tuple[Redirect, ...] = ()
+    stdin: str | None = None  # the text of a heredoc, a here-string, `< file` or a pipe; it may hold unknown parts
+    remote: str = ""  # `ssh HOST`, `container NAME`, `pod NAME` or `image NAME`, when it runs somewhere else
+    via: tuple[str, ...] = ()  # how it was reached, outermost first: `npm run release`, `sudo`
+    certain: bool = True  # False where it may be skipped while later commands still run
+    expanded: bool = False  # a wrapper, script or inline program whose inner commands were reported too
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(self.argv[0]).removesuffix(".exe") if self.argv else ""
+
+    @property
+    def text(self) -> str:
+        words = [shlex.quote(word) if is_known(word) else show(word) for word in self.argv]
+        return " ".join([*words, *(f"{redirect.operator} {show(redirect.target)}" for redirect in self.redirects)])
+
+    def path(self, word: str) -> str:
+        """`word` as an absolute path, which may hold unknown parts. `..` and symlinks are left for the caller."""
+        return word if word.startswith("\0") else os.path.join(self.cwd, word)

@@ -1,0 +1,41 @@
+"""Where our own files are, and how to start ourselves again."""
+
+import os
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent.parent
+_BUNDLE = PACKAGE / "bundle"
+FROM_WHEEL = _BUNDLE.is_dir()
+# The folder with hooks/, commands/, agents/, skills/ and examples/.
+ASSETS = _BUNDLE if FROM_WHEEL else PACKAGE.parent.parent
+
+
+def runtime_home() -> Path:
+    """The folder that holds runtimes. `hooks/run` works out the same one without Python."""
+    if chosen := os.environ.get("LOOPHARNESS_RUNTIME"):
+        return Path(chosen).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("loopharness")
+
+
+def user_state() -> Path:
+    """For what belongs to the user and to no one repository."""
+    import platformdirs
+
+    return platformdirs.user_state_path("loopharness")
+
+
+def user_data() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("loopharness")
+
+
+def python_argv(module: str) -> list[str]:
+    """A command line that runs one of our modules on this interpreter, whatever PYTHON* variables say."""
+    start = (
+        "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), None, '__main__')"
+    )
+    return [sys.executable, "-I", "-c", start, str(PACKAGE.parent), module]

@@ -1,0 +1,27 @@
+"""The `key=value` marker files in `.claude/loop/`, in loop-harness's format."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from loopharness.support.files import write_atomic
+
+VERSION = 1
+
+
+def parse_marker(text: str) -> dict[str, str]:
+    """The first value of each key."""
+    pairs = [line.partition("=") for line in text.splitlines() if "=" in line and not line.startswith("#")]
+    return {key: value for key, _, value in reversed(pairs)}
+
+
+def read_marker(path: Path) -> dict[str, str]:
+    """Empty when there is no such file."""
+    return parse_marker(path.read_text(encoding="utf-8-sig", errors="replace")) if path.is_file() else {}
+
+
+def format_marker(fields: Mapping[str, object]) -> str:
+    return "".join(f"{key}={' '.join(str(value).split())}\n" for key, value in {**fields, "version": VERSION}.items())
+
+
+def write_marker(path: Path, fields: Mapping[str, object]) -> None:
+    write_atomic(path, format_marker(fields))

@@ -1,0 +1,1 @@
+"""Git facts, snapshots, the safe push and the secret scan."""

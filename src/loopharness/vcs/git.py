@@ -1,0 +1,52 @@
+"""Running git."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from loopharness.support import processes
+from loopharness.support.errors import HarnessError
+
+# Set by git for its own hooks. They would point our commands at another repository or index.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+class GitError(HarnessError):
+    """Git refused, or did not finish in time."""
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float = 60,
+        tether: bool = False,
+    ) -> processes.Finished:
+        """`tether` is for commands that reach a remote or run hooks, which could outlive us."""
+        inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        environment = {**inherited, **_UNATTENDED, **(env or {})}
+        return processes.run(
+            ["git", *arguments], cwd=self.folder, env=environment, stdin=stdin, timeout=timeout, tether=tether
+        )
+
+    def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        """Git's output without its last newline. File names survive whatever their encoding."""
+        finished = self.run(*arguments, stdin=stdin, env=env)
+        if not finished.ok:
+            reason = "it timed out" if finished.timed_out else finished.errors.strip()
+            raise GitError(f"`git {' '.join(arguments[:3])}` failed in {self.folder}: {reason}")
+        return os.fsdecode(finished.stdout).removesuffix("\n")
+
+    def query(self, *arguments: str) -> str | None:
+        """As `text`, but None where git answers no, as `rev-parse --verify` does."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None

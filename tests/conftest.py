@@ -1,0 +1,55 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.real_hosts import Claude
+from support.sandbox import Sandbox, clean_environment
+from support.scripted_model import ScriptedModel
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path, monkeypatch):
+    """Every test gets a scratch HOME and none of the caller's variables."""
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    variables = clean_environment(tmp_path / "machine")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    return variables
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """An empty folder in the scratch HOME."""
+    return Sandbox(tmp_path / "machine/home/widget")
+
+
+@pytest.fixture
+def project(folder):
+    return folder.make_repository()
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as server:
+        yield server
+
+
+@pytest.fixture
+def claude(project, model):
+    return Claude(project, model)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "claude" in item.fixturenames:
+            item.add_marker(pytest.mark.host)
