@@ -1,0 +1,34 @@
+"""Checking that rules catch their hits and spare their misses. The examples are judged, never run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from loopharness.config.model import Config
+from loopharness.events import ToolCall, ToolKind
+from loopharness.rules.classify import classify
+from loopharness.rules.facts import Facts
+from loopharness.rules.rule import Rule
+from loopharness.rules.sample_project import SampleProject
+
+
+@dataclass(frozen=True)
+class WrongExample:
+    rule: str
+    example: str
+    should_match: bool
+
+    def __str__(self) -> str:
+        return f"{self.rule} {'misses its hit' if self.should_match else 'matches its miss'}: {self.example}"
+
+
+def wrong_examples(rules: Iterable[Rule], sample: SampleProject, config: Config | None = None) -> list[WrongExample]:
+    """`config` stands in for the sample's own, which has no rules."""
+    wrong = []
+    with sample.entered() as context:
+        for rule in rules:
+            for example in (*rule.hits, *rule.misses):
+                call = ToolCall(kind=ToolKind.SHELL, name="shell", cwd=sample.root, command=example)
+                verdict = classify(call, Facts(context.project, config or context.config, rule.example_agent))
+                if (rule.id in verdict.rule_ids) != (example in rule.hits):
+                    wrong.append(WrongExample(rule.id, example, example in rule.hits))
+    return wrong
