@@ -1,0 +1,1 @@
+"""What a command does to files, and what each file is worth."""

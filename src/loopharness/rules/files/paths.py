@@ -1,0 +1,16 @@
+"""Comparing absolute, normalised paths as strings, which is many times cheaper than pathlib on a hook's path."""
+
+import os
+from collections.abc import Iterator
+
+
+def within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies beneath it."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def lineage(path: str) -> Iterator[str]:
+    """`path`, then each folder above it."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
