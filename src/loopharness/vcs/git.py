@@ -1,7 +1,7 @@
 """Running git."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ class GitError(HarnessError):
 @dataclass(frozen=True)
 class Git:
     folder: Path
+    git_dir: Path | None = None  # else git finds it from `folder`
 
     def run(
         self,
@@ -31,7 +32,8 @@ class Git:
     ) -> processes.Finished:
         """`tether` is for commands that reach a remote or run hooks, which could outlive us."""
         inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
-        environment = {**inherited, **_UNATTENDED, **(env or {})}
+        located = {"GIT_DIR": str(self.git_dir)} if self.git_dir else {}
+        environment = {**inherited, **_UNATTENDED, **located, **(env or {})}
         return processes.run(
             ["git", *arguments], cwd=self.folder, env=environment, stdin=stdin, timeout=timeout, tether=tether
         )
@@ -50,3 +52,12 @@ class Git:
             return self.text(*arguments)
         except GitError:
             return None
+
+    def names(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> list[str]:
+        """The NUL-terminated records that a command prints when it is given `-z`."""
+        return self.text(*arguments, stdin=stdin, env=env).split("\0")[:-1]
+
+
+def records(items: Iterable[str]) -> bytes:
+    """Input for a command that is given `-z`."""
+    return b"".join(os.fsencode(item) + b"\0" for item in items)

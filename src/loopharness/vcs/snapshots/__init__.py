@@ -1,0 +1,3 @@
+"""Saving work before a command discards it, and bringing it back."""
+
+MAX_FILE_BYTES = 50 * 1024 * 1024
