@@ -1,0 +1,253 @@
+"""The record of a run: what was asked, what each cycle proved, and how it ended. Past runs are kept."""
+
+import contextlib
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from pydantic import Field
+
+from loopharness.project import Project
+from loopharness.support.errors import InputError
+from loopharness.support.records import DamagedRecordError, Model, Record
+
+
+class Criterion(Model):
+    id: str
+    text: str
+    command: str = ""
+    expect: str = ""
+    problem: str = ""  # why it cannot be graded as written
+
+
+class Terms(Model):
+    """What a run is held to. It is frozen at the start."""
+
+    criteria: list[Criterion]
+    checks: dict[str, str] = {}  # the config's test, lint and build commands
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    TIMEOUT = "timeout"
+    REFUSED = "refused"  # the gate holds its command
+    UNKNOWN = "unknown"  # it cannot be evaluated
+
+
+class Result(Model):
+    id: str
+    text: str
+    command: str
+    expect: str
+    status: Status
+    reason: str = ""
+    exit_code: int | None = None
+    output: str = ""  # its end, redacted
+    seconds: float = 0
+    tests_run: int | None = None  # from a test runner's summary
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASS
+
+
+class Grade(Model):
+    time: float
+    results: list[Result]
+    head: str | None = None
+    tree: str | None = None  # the work tree that was graded, without the loop's own files; None outside git
+    tree_after: str | None = None  # the same, once the commands had run
+    rewritten: list[str] = []  # committed files that changed meanwhile, so that the results fit no one tree
+
+    @property
+    def failing(self) -> list[Result]:
+        return [result for result in self.results if not result.passed]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.results) and not self.failing and not self.rewritten
+
+    @property
+    def score(self) -> str:
+        return f"{len(self.results) - len(self.failing)}/{len(self.results)}"
+
+
+class Cycle(Model):
+    number: int
+    session: str
+    grade: Grade
+    committed: bool = False  # what was graded is in a commit
+    progress: bool = True
+    reused: bool = False  # no tool had run, so the grade is the previous cycle's
+    replan: str = ""  # the criterion that forced a replan after this cycle
+    activity: int = 0  # how far the log of tool calls had got
+
+
+class Tampering(Model):
+    """A change that could make a rubric green without the work being done."""
+
+    kind: str  # deleted-test, emptied-test, skip, test-count or test-setup
+    path: str
+    detail: str
+    pin: str = ""  # a digest of the change, where `detail` does not identify it
+    accepted: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.path}: {self.detail} {self.pin}".rstrip()
+
+
+class VerifierVerdict(Model):
+    time: float
+    tree: str
+    passed: list[str] = []
+    vetoes: dict[str, str] = {}  # a criterion's id, then the verifier's line
+
+
+class Spend(Model):
+    """None is unmeasured, never zero."""
+
+    tokens: int | None = None
+    usd: float | None = None
+    partial: bool = False  # some of the work is not in these figures
+
+    def __str__(self) -> str:
+        if self.tokens is None and self.usd is None:
+            return "unmeasured"
+        tokens = "tokens unmeasured" if self.tokens is None else f"{self.tokens:,} tokens"
+        usd = "cost unmeasured" if self.usd is None else f"${self.usd:.2f}"
+        return f"{'at least ' if self.partial else ''}{tokens}, {usd}"
+
+
+class Limits(Model):
+    max_iterations: int
+    replan_max: int
+    max_idle_cycles: int
+    max_minutes: float
+    max_usd: float | None
+    max_tokens: int | None
+    check_timeout: float
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    PENDING = "pending"  # it waits only on an approval
+    STALLED = "stalled"
+    LIMIT = "limit"
+    STOPPED = "stopped"  # by a person
+    PAUSED = "paused"  # after the one cycle that was asked for
+    INTERRUPTED = "interrupted"  # its session or driver ended first
+
+    @property
+    def resumable(self) -> bool:
+        return self in (Outcome.PENDING, Outcome.PAUSED, Outcome.INTERRUPTED)
+
+
+class Run(Record):
+    id: str
+    goal: str
+    terms: Terms
+    rubric_text: str = ""  # rubric.md as it was frozen
+    limits: Limits
+    host: str
+    driven: bool = False  # by `loopharness run`, which grades between sessions
+    once: bool = False
+    sessions: list[str] = []  # the last one owns it
+    branch: str | None = None
+    base_commit: str | None = None
+    base_tree: str  # the work tree at the start
+    trusted_tree: str  # the tree that the tests are compared with
+    bookmark: int = 0  # `Journal.since(bookmark)` yields what happened from the start on
+
+    started: float
+    ended: float | None = None
+    seconds: float = 0  # time spent active, up to `ticked`
+    ticked: float
+    outcome: Outcome | None = None  # None while it is active
+    why: str = ""
+
+    baseline: Grade | None = None  # before any work
+    cycles: list[Cycle] = []
+    usage: Spend = Field(default_factory=Spend)
+    usage_by_session: dict[str, Spend] = {}
+    usage_before: dict[str, Spend] = {}  # what a session had spent outside the run
+    tampering: list[Tampering] = []  # as of the last cycle
+    verdicts: list[VerifierVerdict] = []
+    generated: list[str] = []  # untracked files that the rubric's own commands write
+    waiting_on: list[str] = []  # ids of approval requests
+
+    @property
+    def session(self) -> str:
+        return self.sessions[-1]
+
+    @property
+    def active(self) -> bool:
+        return self.outcome is None
+
+    @property
+    def last_grade(self) -> Grade | None:
+        return self.cycles[-1].grade if self.cycles else self.baseline
+
+    @property
+    def replans(self) -> int:
+        return sum(bool(cycle.replan) for cycle in self.cycles)
+
+    @property
+    def human_gate(self) -> str:
+        """What a person is needed for, in the words of state.md."""
+        if self.outcome is Outcome.PENDING or (self.outcome is Outcome.DONE and self.waiting_on):
+            return "pending_t2"
+        if self.outcome in (Outcome.STALLED, Outcome.LIMIT):
+            return "stalled"
+        return "ready_for_merge" if self.outcome is Outcome.DONE else "none"
+
+
+class _Latest(Record):
+    id: str
+
+
+def latest_run(project: Project) -> Run | None:
+    """This work tree's active run, or else its last one."""
+    latest = _Latest.load(_latest_file(project))
+    return Run.load(run_file(project, latest.id)) if latest else None
+
+
+def all_runs(project: Project) -> Iterator[Run]:
+    """Newest first. A damaged record is left out."""
+    for path in sorted(_folder(project).glob("*/run.json"), reverse=True):
+        with contextlib.suppress(DamagedRecordError):
+            if run := Run.load(path):
+                yield run
+
+
+def find_run(project: Project, run_id: str) -> Run:
+    for run in all_runs(project):
+        if run.id == run_id:
+            return run
+    raise InputError(f"This work tree has no run {run_id!r}.")
+
+
+def save_run(project: Project, run: Run) -> None:
+    run.save(run_file(project, run.id))
+    _Latest(id=run.id).save(_latest_file(project))
+
+
+def forget_latest(project: Project) -> None:
+    _latest_file(project).unlink(missing_ok=True)
+
+
+def run_folder(project: Project, run_id: str) -> Path:
+    return _folder(project) / run_id
+
+
+def run_file(project: Project, run_id: str) -> Path:
+    return run_folder(project, run_id) / "run.json"
+
+
+def _folder(project: Project) -> Path:
+    return project.state_dir / "runs"
+
+
+def _latest_file(project: Project) -> Path:
+    return _folder(project) / "latest.json"
