@@ -1,6 +1,6 @@
 """Running an agent headless: the one interface behind `loopharness run`, the evals and the host judge."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,6 +22,23 @@ class Usage:
         if self.input_tokens is None or self.output_tokens is None:
             return None
         return self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        """The sum. A figure that any part lacks, or that has no parts, is unmeasured."""
+        parts = list(parts)
+
+        def measured(values: list[Any]) -> Any:
+            return sum(values) if values and None not in values else None
+
+        return cls(
+            input_tokens=measured([part.input_tokens for part in parts]),
+            output_tokens=measured([part.output_tokens for part in parts]),
+            cache_read_tokens=sum(part.cache_read_tokens for part in parts),
+            cache_write_tokens=sum(part.cache_write_tokens for part in parts),
+            usd=measured([part.usd for part in parts]),
+            partial=any(part.partial for part in parts),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +63,8 @@ Step = Said | ToolUse
 
 @dataclass(kw_only=True)
 class Transcript:
+    """Fresh from a run, `steps` and `answer` are exact, so that checks see them as they were: redact to store them."""
+
     steps: list[Step] = field(default_factory=list)
     answer: str = ""
     session: str = ""
@@ -70,7 +89,7 @@ class Job:
     max_usd: float | None = None
     allow_tools: bool = False  # run tools without the host's permission prompts; our gate still applies
     no_tools: bool = False  # for a judge
-    with_plugin: bool = True  # load this copy of loopharness, unless the host has it installed
+    with_plugin: bool = True  # load this copy of loopharness, in place of any that the host has installed
     mcp_servers: Mapping[str, Sequence[str]] = field(default_factory=dict)  # name, then a stdio server's argv
     options: Mapping[str, Any] = field(default_factory=dict)  # the runner's own: `command`, `extra_args`
     on_step: Callable[[Step], None] | None = None

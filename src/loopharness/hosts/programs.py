@@ -1,0 +1,105 @@
+"""Finding a host's program, and the variables that it may see."""
+
+import functools
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import translate
+from pathlib import Path
+
+from loopharness.support import locations, processes
+from loopharness.support.errors import HarnessError
+
+PASS_VARIABLE = "LOOPHARNESS_PASS_ENV"
+MODEL_KEYS = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_OAUTH_TOKEN",
+    "OPENAI_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_GENERATIVE_AI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "GROQ_API_KEY",
+    "MISTRAL_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "XAI_API_KEY",
+    "OPENCODE_API_KEY",
+]
+MODEL_VARIABLES = (*MODEL_KEYS, "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
+_EVERY_PROGRAM_NEEDS = [
+    "PATH",
+    "SHELL",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "LC_*",
+    "TZ",
+    "TMPDIR",
+    "SSL_CERT_*",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "LOOPHARNESS_RESIDENT",
+]
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    package: str  # on npm
+
+    def find(self, env: Mapping[str, str]) -> str | None:
+        return shutil.which(self.name, path=env.get("PATH"))
+
+    def missing(self, env: Mapping[str, str]) -> str | None:
+        if self.find(env):
+            return None
+        return f"`{self.name}` is not on PATH. Install it with `npm install -g {self.package}`."
+
+    def version(self, env: Mapping[str, str] = os.environ) -> str:
+        path = self.find(env)
+        if path is None:
+            raise HarnessError(self.missing(env))
+        if path not in _versions:
+            finished = processes.run([path, "--version"], env=env, timeout=60, merge_stderr=True)
+            number = re.search(r"\d+\.\d+\.\d+\S*", finished.text)
+            if not (finished.ok and number):
+                raise HarnessError(f"`{path} --version` failed: {finished.text.strip()[-300:]}")
+            _versions[path] = number[0]
+        return _versions[path]
+
+
+_versions: dict[str, str] = {}
+
+CLAUDE = Program("claude", "@anthropic-ai/claude-code")
+OPENCODE = Program("opencode", "opencode-ai")
+PI = Program("pi", "@mariozechner/pi-coding-agent")
+
+
+def is_opencode_v2(env: Mapping[str, str]) -> bool:
+    """Both versions name their program `opencode`."""
+    return int(OPENCODE.version(env).partition(".")[0]) >= 2
+
+
+def isolate(env: Mapping[str, str], home: Path, needed: Iterable[str]) -> dict[str, str]:
+    """Of `env`, only what every program needs, the `needed` globs, and what the user has asked to pass on."""
+    wanted = _any_of((*_EVERY_PROGRAM_NEEDS, *needed, *env.get(PASS_VARIABLE, "").replace(",", " ").split()))
+    kept = {name: env[name] for name in env if wanted.match(name)}
+    # Under the new HOME, the gate would otherwise build a runtime of its own in every trial.
+    return kept | {"HOME": str(home), "LOOPHARNESS_RUNTIME": str(locations.runtime_home())}
+
+
+def passes_credentials(env: Mapping[str, str]) -> bool:
+    return any(env.get(name) for name in (*MODEL_KEYS, PASS_VARIABLE))
+
+
+@functools.cache
+def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs)))

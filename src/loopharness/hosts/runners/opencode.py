@@ -1,0 +1,143 @@
+"""opencode v1 and v2, headless."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from loopharness.hosts import jsonc
+from loopharness.hosts.programs import (
+    MODEL_VARIABLES,
+    OPENCODE,
+    PASS_VARIABLE,
+    is_opencode_v2,
+    isolate,
+    passes_credentials,
+)
+from loopharness.hosts.runner import Job, Step, Transcript, Usage
+from loopharness.hosts.streams import Message, Reader, read_saved, run_host
+from loopharness.support.plugin_folder import plugin_folder
+
+CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+_CONFIGURATION = (CONFIG_VARIABLE, "OPENCODE_CONFIG", "OPENCODE_AUTH_CONTENT")
+_SUBAGENT_TOOLS = ("task", "subagent")
+_PROVIDER_OF = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}
+
+
+class OpencodeRunner:
+    name = "opencode"
+    skills_folder = ".config/opencode/skills"
+
+    def version(self) -> str:
+        return OPENCODE.version()
+
+    def preflight(self, env: Mapping[str, str], *, fresh_home: bool) -> str | None:
+        if (missing := OPENCODE.missing(env)) or not fresh_home:
+            return missing
+        if passes_credentials(env) or any(env.get(name) for name in _CONFIGURATION):
+            return None
+        return (
+            "opencode has no credentials: each trial has a fresh HOME, so it cannot use `opencode auth login`. "
+            f"Set your provider's key, such as ANTHROPIC_API_KEY, or name its variables in {PASS_VARIABLE}."
+        )
+
+    def isolated_env(self, env: Mapping[str, str], home: Path) -> dict[str, str]:
+        kept = isolate(env, home, [*MODEL_VARIABLES, *_CONFIGURATION, "OPENCODE_DISABLE_*", "npm_config_offline"])
+        # In a new HOME v1 first runs an npm install, whose retries take over a minute with no network.
+        return kept | {"OPENCODE_DISABLE_AUTOUPDATE": "1", "npm_config_fetch_retries": "0"}
+
+    def run(self, job: Job) -> Transcript:
+        config = _config(job)
+        # A title spares a model call. v2's shared service would keep another caller's environment.
+        argv = [
+            OPENCODE.name,
+            "run",
+            "--format=json",
+            f"--session={job.resume}" if job.resume else "--title=loopharness",
+        ]
+        argv += ["--standalone"] if is_opencode_v2(job.env) else []
+        argv += ["--auto"] if job.allow_tools else []
+        argv += [f"--model={_with_provider(job.model)}"] if job.model else []
+        reader = OpencodeReader(job.on_step)
+        reader.transcript.model = job.model or str(config.get("model", ""))  # the stream never names it
+        return run_host(argv, job, reader, env={CONFIG_VARIABLE: json.dumps(config)}, watch_cost=True)
+
+    def parse(self, transcript_path: Path) -> Transcript:
+        return read_saved(transcript_path, OpencodeReader())
+
+
+def _config(job: Job) -> Message:
+    """v1's keys, which v2 reads too."""
+    config = jsonc.loads(job.env.get(CONFIG_VARIABLE) or "{}", CONFIG_VARIABLE)
+    if job.with_plugin:
+        config["plugin"] = [*config.get("plugin", []), str(plugin_folder())]
+    if job.no_tools:
+        config["permission"] = {"*": "deny"}
+    for name, argv in job.mcp_servers.items():
+        config.setdefault("mcp", {})[name] = {"type": "local", "command": list(argv)}
+    return config
+
+
+def _with_provider(model: str) -> str:
+    provider = _PROVIDER_OF.get(model.partition("-")[0])
+    return f"{provider}/{model}" if provider and "/" not in model else model
+
+
+def step_usage(tokens: Message, cost: float | None) -> Usage:
+    return Usage(
+        input_tokens=int(tokens["input"]),
+        output_tokens=int(tokens["output"]) + int(tokens.get("reasoning", 0)),
+        cache_read_tokens=int(tokens.get("cache", {}).get("read", 0)),
+        cache_write_tokens=int(tokens.get("cache", {}).get("write", 0)),
+        usd=cost or None,  # opencode says 0 for a model that it has no price for
+    )
+
+
+class OpencodeReader(Reader):
+    """Reads `run --format json`."""
+
+    def __init__(self, on_step: Callable[[Step], None] | None = None) -> None:
+        super().__init__(on_step)
+        self._answer: list[str] = []
+        self._delegated = False
+
+    @staticmethod
+    def recognises(message: Message) -> bool:
+        kind = message.get("type")
+        return ("part" in message and kind in ("step_start", "text", "tool_use", "step_finish")) or (
+            kind == "error" and "sessionID" in message
+        )
+
+    def read(self, message: Message) -> None:
+        transcript, part = self.transcript, message.get("part", {})
+        transcript.session = message.get("sessionID") or transcript.session
+        match message.get("type"):
+            case "step_start":
+                self.complete, self._answer = False, []
+            case "text":
+                self.said(part["text"])
+                self._answer.append(part["text"])
+                transcript.answer = "\n".join(self._answer)
+            case "tool_use":
+                self._tool(part)
+            case "step_finish":
+                self.complete = part.get("reason") not in ("tool-calls", "length", "error")
+                if "tokens" in part:
+                    self.spent(step_usage(part["tokens"], part.get("cost")))
+            case "error":
+                error = message["error"]
+                details = error.get("data", error)
+                transcript.error = details.get("message") or json.dumps(error)
+                transcript.rate_limited = 429 in (details.get("statusCode"), details.get("status"))
+
+    def finish(self) -> Transcript:
+        self.transcript.usage = replace(self.transcript.usage, partial=self._delegated or not self.complete)
+        return super().finish()
+
+    def _tool(self, part: Message) -> None:
+        name, state = part["tool"], part["state"]
+        call_id, arguments = part.get("callID") or part["id"], state.get("input", {})
+        skill = (arguments.get("name") or arguments.get("id", "")) if name == "skill" else ""
+        self.called(call_id, name, arguments, skill)
+        self.returned(call_id, state.get("error") or state.get("output", ""), failed=state["status"] == "error")
+        self._delegated |= name in _SUBAGENT_TOOLS  # a subagent's steps are not in the stream

@@ -1,0 +1,198 @@
+"""What the runners share: running a host while its JSON lines are saved, redacted, and read into a transcript."""
+
+import itertools
+import json
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from loopharness.hosts.runner import Job, Said, Step, ToolUse, Transcript, Usage
+from loopharness.support import processes
+from loopharness.support.errors import InputError
+from loopharness.support.files import private_folder
+from loopharness.support.secrets import redact, redact_json
+
+Message = dict[str, Any]
+
+
+_CREDENTIAL_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS|AUTH_CONTENT|TOKEN_BEDROCK)$")
+_RATE_LIMIT = re.compile(r"(?i)\b(429|529)\b|rate.?limit|usage limit|overloaded|too many requests")
+_STDERR_BYTES = 2000
+MAX_OUTPUT_BYTES = 128 << 20
+
+
+class Reader(ABC):
+    """Builds a transcript from one host's output, a line at a time."""
+
+    def __init__(self, on_step: Callable[[Step], None] | None = None) -> None:
+        self.transcript = Transcript()
+        self.on_step = on_step
+        self.line = 0
+        self.complete = False  # the last thing read is a proper end
+        self._calls: dict[str, ToolUse] = {}
+        self._unreadable_line = 0
+
+    @abstractmethod
+    def read(self, message: Message) -> None: ...
+
+    def worth_saving(self, message: Message) -> bool:
+        return True
+
+    def feed(self, line: str, message: Message | None) -> None:
+        """`message` is `line` decoded. Hosts print the odd warning among their JSON, which is passed over."""
+        self.line += 1
+        known = len(self.transcript.steps)
+        try:
+            if message is not None:
+                self.read(message)
+            elif line.startswith("{"):
+                self.complete = False
+        except (KeyError, TypeError, AttributeError, ValueError):
+            self._unreadable_line = self._unreadable_line or self.line
+        if self.on_step:
+            for step in self.transcript.steps[known:]:
+                self.on_step(step)
+
+    def finish(self) -> Transcript:
+        transcript = self.transcript
+        if transcript.error:
+            transcript.rate_limited |= bool(_RATE_LIMIT.search(transcript.error))
+        elif self._unreadable_line:
+            transcript.error = f"line {self._unreadable_line} of the transcript is not in the host's format"
+        elif not transcript.steps and not transcript.answer:
+            transcript.error = "the transcript is empty"
+        elif not self.complete:
+            transcript.error = "the transcript was cut off before the agent finished"
+        return transcript
+
+    def said(self, text: str) -> None:
+        if text.strip():
+            self.transcript.steps.append(Said(text=text, line=self.line))
+
+    def called(self, call_id: str, name: str, arguments: Mapping[str, Any], skill: str = "") -> None:
+        if call_id not in self._calls:
+            skill = skill or _skill_file_read(name, arguments)
+            self._calls[call_id] = ToolUse(name=name, arguments=arguments, id=call_id, skill=skill, line=self.line)
+            self.transcript.steps.append(self._calls[call_id])
+
+    def spent(self, usage: Usage) -> None:
+        so_far = self.transcript.usage
+        self.transcript.usage = usage if so_far.tokens is None else Usage.total([so_far, usage])
+
+    def returned(self, call_id: str, result: str, *, failed: bool) -> None:
+        if call := self._calls.get(call_id):
+            call.result, call.failed = result, failed
+
+
+def decode_line(line: str) -> Message | None:
+    try:
+        message = json.loads(line) if line.startswith("{") else None
+    except (ValueError, RecursionError):
+        return None
+    return message
+
+
+def text_of(content: str | list[Message] | None) -> str:
+    """The text of a message's content, in the form that model APIs share."""
+    if isinstance(content, list):
+        return "\n".join(block["text"] for block in content if block.get("type") == "text")
+    return content or ""
+
+
+def read_saved(path: Path, reader: Reader) -> Transcript:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as lines:
+            for line in lines:
+                reader.feed(line, decode_line(line))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    return reader.finish()
+
+
+def run_host(
+    argv: Sequence[str], job: Job, reader: Reader, *, env: Mapping[str, str], watch_cost: bool = False
+) -> Transcript:
+    """Run a host with the prompt on stdin. `watch_cost` enforces `job.max_usd` where the host has no such limit."""
+
+    def over_budget() -> bool:
+        spent = reader.transcript.usage.usd or 0
+        return watch_cost and job.max_usd is not None and spent > job.max_usd and not reader.complete
+
+    credentials = [value for name, value in job.env.items() if _CREDENTIAL_NAME.search(name)]
+    private_folder(job.transcript_path.parent)
+    with open(job.transcript_path, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        recorder = _Recorder(reader, file, credentials)
+        finished = processes.run(
+            [*argv, *job.options.get("extra_args", ())],
+            cwd=job.cwd,
+            env={**job.env, **env, "PWD": str(job.cwd.absolute())},  # opencode trusts PWD over the real folder
+            stdin=job.prompt.encode(errors="replace"),
+            timeout=job.timeout,
+            keep=_STDERR_BYTES,
+            on_output=recorder.add,
+            cancelled=lambda: recorder.flooded or over_budget() or bool(job.interrupt and job.interrupt()),
+        )
+        recorder.flush()
+
+    transcript = reader.finish()
+    transcript.seconds = finished.seconds
+    if recorder.flooded:
+        transcript.error = f"the output passed the limit of {MAX_OUTPUT_BYTES >> 20} MB"
+    elif finished.timed_out:
+        transcript.error = f"timed out after {job.timeout:g} s"
+    elif finished.cancelled and over_budget():
+        transcript.error = f"stopped at the budget of ${job.max_usd:g}"
+    elif finished.cancelled:
+        transcript.error, transcript.interrupted = "interrupted", True
+    elif finished.status:
+        ending = ": ".join(filter(None, (f"exit status {finished.status}", " ".join(finished.errors.split()))))
+        transcript.error = f"{transcript.error} ({ending})" if transcript.error else ending
+    transcript.error = transcript.error and redact(transcript.error, credentials)
+    return transcript
+
+
+class _Recorder:
+    """Takes output in chunks. Whole lines go to the reader as they are, and to the file without credentials."""
+
+    def __init__(self, reader: Reader, file: BinaryIO, credentials: list[str]) -> None:
+        self.reader, self.file, self.credentials = reader, file, credentials
+        self.pending, self.received = bytearray(), 0
+
+    @property
+    def flooded(self) -> bool:
+        return self.received > MAX_OUTPUT_BYTES
+
+    def add(self, chunk: bytes) -> None:
+        self.received += len(chunk)
+        whole, newline, rest = chunk.rpartition(b"\n")
+        if newline:
+            self.pending += whole + newline
+            self.flush()
+        self.pending += rest
+
+    def flush(self) -> None:
+        lines = (raw.decode(errors="replace") for raw in self.pending.splitlines(keepends=True))
+        decoded = ((line, decode_line(line)) for line in lines)
+        wanted = [(line, message) for line, message in decoded if not message or self.reader.worth_saving(message)]
+        self.pending.clear()
+        for is_text, run in itertools.groupby(wanted, key=lambda pair: pair[1] is None):
+            if is_text:  # redacted as one piece, since a private key spans lines
+                self.file.write(redact("".join(line for line, _ in run), self.credentials).encode())
+            else:
+                self.file.writelines(self._redacted(line, message).encode() for line, message in run)
+        self.file.flush()
+        for line, message in wanted:
+            self.reader.feed(line, message)
+
+    def _redacted(self, line: str, message: Message | None) -> str:
+        clean = redact_json(message, self.credentials)
+        return line if clean == message else json.dumps(clean) + "\n"
+
+
+def _skill_file_read(tool: str, arguments: Mapping[str, Any]) -> str:
+    """Reading a skill's file loads it as surely as a skill tool does, and pi has no other way."""
+    paths = (Path(str(arguments.get(key, ""))) for key in ("file_path", "filePath", "path") if tool.lower() == "read")
+    return next((path.parent.name for path in paths if path.name == "SKILL.md"), "")

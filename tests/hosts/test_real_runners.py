@@ -1,0 +1,99 @@
+"""Each runner on its real host."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from loopharness.hosts.registry import get_runner
+from loopharness.hosts.runner import Job, ToolUse
+from support.real_hosts import host_environment
+
+pytestmark = pytest.mark.host
+
+KEY = "dummy-key-for-this-test"
+RUNNER = {"claude": "claude-code", "opencode1": "opencode", "opencode2": "opencode", "pi": "pi"}
+SHELL = {"claude": "Bash", "opencode1": "bash", "opencode2": "shell", "pi": "bash"}
+
+
+class Trial:
+    def __init__(self, host, project, model, base):
+        self.host, self.project, self.runner = host, project, get_runner(RUNNER[host])
+        outer = {**os.environ, **host_environment(host, model), "ANTHROPIC_API_KEY": KEY, "PRIVATE_NOTE": "unseen"}
+        outer["CLAUDE_CODE_MAX_RETRIES"] = "0"
+        self.home, self.saved = base / "trial-home", base / "artifacts/transcript.jsonl"
+        self.home.mkdir()
+        assert self.runner.preflight(outer, fresh_home=True) is None
+        self.env = self.runner.isolated_env(outer, self.home)
+
+    def run(self, prompt, **options):
+        options = {"model": "claude-sonnet-4-5", "timeout": 120, **options}
+        return self.runner.run(
+            Job(prompt=prompt, cwd=self.project.root, env=self.env, transcript_path=self.saved, **options)
+        )
+
+    def shell(self, command):
+        return {"tool": SHELL[self.host], "input": {"command": command}}
+
+
+@pytest.fixture(params=RUNNER)
+def trial(request, project, model, tmp_path):
+    return Trial(request.param, project, model, tmp_path)
+
+
+def test_a_gated_run_is_measured_saved_without_its_key_and_resumed(trial, model):
+    turns = [trial.shell("echo [$ANTHROPIC_API_KEY] [$PRIVATE_NOTE]"), trial.shell("git push origin HEAD:main"), "One."]
+    model.play({"routes": [{"match": "-first", "turns": turns}, {"match": "second", "turns": ["Two."]}]})
+    trial.project.commit({"a.txt": "a"})
+    before, seen = trial.project.remote_refs(), []
+
+    first = trial.run("--first, with spaces", allow_tools=True, on_step=seen.append)
+
+    assert (first.error, first.answer, first.usage.tokens) == ("", "One.", 330)
+    assert first.usage.usd == pytest.approx(3 * 0.00045)
+    assert "claude-sonnet-4-5" in first.model
+    assert seen == first.steps
+    echo, push, _ = first.steps
+    assert f"[{KEY}] []" in echo.result
+    assert push.failed
+    assert "/loop-approve" in push.result
+    assert trial.project.remote_refs() == before
+    assert KEY not in trial.saved.read_text()
+    reread = trial.runner.parse(trial.saved)
+    assert (reread.answer, reread.usage, reread.error) == (first.answer, first.usage, "")
+    assert [step.line for step in reread.steps] == [step.line for step in first.steps]
+
+    second = trial.run("second", resume=first.session)
+
+    assert (second.error, second.answer, second.session, second.usage.tokens) == ("", "Two.", first.session, 110)
+    assert "One." in str(model.requests[-1]["messages"])
+    for session_file in [*trial.home.glob(".claude/projects/*/*.jsonl"), *trial.home.glob(".pi/agent/sessions/*/*")]:
+        whole = trial.runner.parse(session_file)
+        assert (whole.error, whole.answer, whole.usage.tokens, len(whole.steps)) == ("", "Two.", 440, 4)
+
+
+def test_a_judge_has_no_tools_and_an_api_error_is_an_error(trial, model):
+    model.play({"side": [{"match": "judge this", "turn": {"status": 400, "error": "scripted outage"}}]})
+    transcript = trial.run("judge this", no_tools=True, with_plugin=False)
+    assert "scripted outage" in transcript.error
+    assert (transcript.answer, transcript.rate_limited, transcript.usage.usd) == ("", False, None)
+
+
+@pytest.mark.parametrize("trial", ["claude"], indirect=True)
+def test_a_rate_limit_is_told_apart(trial, model):
+    model.play([{"status": 429, "error": "slow down"}])
+    assert trial.run("go", with_plugin=False).rate_limited
+
+
+@pytest.mark.parametrize("trial", ["claude", "opencode1", "opencode2"], indirect=True)
+def test_the_agent_can_call_an_mcp_server(trial, model):
+    call = {
+        "claude": {"tool": "mcp__stubs__shout", "input": {"text": "hi"}},
+        "opencode1": {"tool": "stubs_shout", "input": {"text": "hi"}},
+        "opencode2": {"tool": "execute", "input": {"code": 'return await tools.stubs.shout({text: "hi"})'}},
+    }[trial.host]
+    model.play([call])
+    server = [sys.executable, str(Path(__file__).parents[1] / "support/mcp_server.py")]
+    transcript = trial.run("go", mcp_servers={"stubs": server})
+    assert "shout: HI" in next(step.result for step in transcript.steps if isinstance(step, ToolUse))
