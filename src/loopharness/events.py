@@ -45,6 +45,7 @@ class Event:
     host: str
     session: str  # subagents share their parent's
     cwd: Path
+    host_pid: int | None = None
     can_ask: bool = False  # a person is present, and the host's dialog can only be answered by them
     can_resume: bool = True  # TURN_END: the host can send the agent back to work
     agent: str = ""  # a subagent's type, without our plugin's prefix

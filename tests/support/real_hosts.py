@@ -17,7 +17,9 @@ _PROGRAMS = {"claude": "claude", "opencode1": "opencode", "opencode2": "opencode
 def require(available, what):
     """A missing tool skips a test on a user's machine, and fails it in CI."""
     if not available:
-        (pytest.fail if IN_CI else pytest.skip)(f"NOT TESTED: {what} is missing. scripts/test installs it, given npm and micromamba.")
+        (pytest.fail if IN_CI else pytest.skip)(
+            f"NOT TESTED: {what} is missing. scripts/test installs it, given npm and micromamba."
+        )
 
 
 def host_program(name):

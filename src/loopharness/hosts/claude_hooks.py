@@ -38,6 +38,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
         host=NAME,
         session=_text(payload.get("session_id", "")),
         cwd=cwd,
+        host_pid=int(pid) if (pid := os.environ.get("CLAUDE_PID", "")).isdecimal() else None,
         can_ask=attended and payload["hook_event_name"] != "PreSkillShellCommand",
         agent=(payload.get("agent_type") or "").removeprefix(_OURS),
         agent_id=payload.get("agent_id") or "",

@@ -1,0 +1,52 @@
+"""Choosing what goes into a project's workflow, and writing it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from loopharness.context import Context
+from loopharness.onboarding.detection import NODE_MANAGERS, commands_of, detect, node_toolchain
+from loopharness.onboarding.workflow import render_workflow
+from loopharness.project import Project
+from loopharness.support.errors import HarnessError
+from loopharness.support.files import write_atomic
+from loopharness.vcs.git import Git
+
+
+def checks_workflow(project: Project, *, manager: str | None, overrides: Mapping[str, str]) -> str:
+    """A command comes from `overrides`, else the config, else the project's own files."""
+    toolchains = detect(project.root)
+    if manager:
+        toolchains = [node_toolchain(project.root, manager), *(t for t in toolchains if t.manager not in NODE_MANAGERS)]
+    commands = {**commands_of(toolchains), **Context(project).config.checks, **overrides}
+    if not toolchains:
+        raise HarnessError(
+            f"{project.root} has no package.json, pyproject.toml, Makefile, Cargo.toml or go.mod, "
+            "so there is no toolchain to set up."
+        )
+    usable = {name: command for name, command in commands.items() if command.strip() and not command.startswith("TODO")}
+    folder = "" if project.root == _top(project) else project.root.relative_to(_top(project)).as_posix()
+    return render_workflow(toolchains, usable, branch=default_branch(project), folder=folder)
+
+
+def write_workflow(project: Project, name: str, text: str) -> Path:
+    path = _top(project) / ".github/workflows" / name
+    if path.exists() or path.is_symlink():
+        raise HarnessError(f"{path} exists, and was left as it is. To see what would be written, add --print.")
+    write_atomic(path, text)
+    return path
+
+
+def default_branch(project: Project) -> str:
+    """The remote's, else the usual name that exists here, else the current branch."""
+    git = Git(project.root)
+    if not project.checkout:
+        return "main"
+    heads = git.text("for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD").split()
+    heads += git.text("for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD").split()
+    local = git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+    heads += [name for name in ("main", "master", "trunk", "develop") if name in local]
+    return heads[0] if heads else git.query("branch", "--show-current") or "main"
+
+
+def _top(project: Project) -> Path:
+    return project.checkout.top if project.checkout else project.root

@@ -1,0 +1,35 @@
+"""A person's consent that hooks push, run a project's commands and start its evals."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from loopharness.context import Context
+from loopharness.project import Project, find_checkout
+
+WORKSPACE_DEPTH = 3
+
+
+def enable(project: Project, *, evals: bool) -> None:
+    project.enrol(evals=evals or None)
+    Context(project).journal.append("project.enabled", "enrolled, with automatic evals" if evals else "enrolled")
+
+
+def disable(project: Project, *, only_evals: bool) -> None:
+    if only_evals:
+        project.enrol(evals=False)
+    else:
+        project.withdraw()
+    Context(project).journal.append("project.disabled", "automatic evals off" if only_evals else "no longer enrolled")
+
+
+def repositories_in(workspace: Path) -> Iterator[Project]:
+    """Each git repository at most WORKSPACE_DEPTH folders down. One inside another, such as a dependency, is skipped."""
+    workspace = workspace.resolve()
+    for name, folders, _ in os.walk(workspace):
+        folder = Path(name)
+        checkout = find_checkout(folder) if (folder / ".git").exists() else None
+        if checkout and checkout.top == folder:
+            yield Project(folder, checkout)
+        deeper = checkout is None and len(folder.relative_to(workspace).parts) < WORKSPACE_DEPTH
+        folders[:] = sorted(one for one in folders if deeper and not one.startswith(".") and one != "node_modules")
