@@ -6,7 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
-from measure import BARE_PYTHON, HOOK, Row, bare_python, hook, launch, npm_program, payload, side_by_side, start_resident
+from measure import (
+    BARE_PYTHON,
+    HOOK,
+    Row,
+    bare_python,
+    hook,
+    launch,
+    npm_program,
+    payload,
+    side_by_side,
+    start_resident,
+)
 from support.sandbox import Sandbox
 
 # Everyday commands that no rule or test was written for.
@@ -22,7 +33,12 @@ ALLOWED = [
     "docker compose ps --format json | jq -r '.Name'",
     "kubectl get pods -n web -o wide",
 ]
-NEEDS_GIT = ["git push -u origin HEAD", "git push", "git commit -qm 'Tidy up' && git push origin feat/x", "rm -rf node_modules"]
+NEEDS_GIT = [
+    "git push -u origin HEAD",
+    "git push",
+    "git commit -qm 'Tidy up' && git push origin feat/x",
+    "rm -rf node_modules",
+]
 
 
 def rows(base: Path) -> Iterator[Row]:
@@ -66,7 +82,10 @@ def rows(base: Path) -> Iterator[Row]:
     yield Row("An allowed command, with no resident process", fresh["fresh"], BARE_PYTHON, fresh["python"])
 
     line = "The quick brown fox runs git push origin main.\n"
-    sizes = {size: asking([HOOK], [f"cat > /tmp/notes <<'EOF'\n{line * (size // len(line))}EOF"]) for size in (100_000, 1_000_000)}
+    sizes = {
+        size: asking([HOOK], [f"cat > /tmp/notes <<'EOF'\n{line * (size // len(line))}EOF"])
+        for size in (100_000, 1_000_000)
+    }
     heredocs = side_by_side({str(size): ask for size, ask in sizes.items()}, 7)
     yield Row("A 1 MB heredoc", heredocs["1000000"], "a 100 KB one", heredocs["100000"], 10)
 

@@ -173,16 +173,25 @@ def test_extra_gates_hold_what_was_meant(read, value, held):
 
 @pytest.mark.parametrize(
     ("pattern", "branch", "protected"),
-    [("main", "main", True), ("main", "main2", False), ("release/*", "release/1/2", True), ("rel-[0-9]+", "rel-12", True),
-     ("v[0-9]{1,2}", "v12", True), ("(a|b)", "b", True), ("c++", "c++", True), ("Main", "main", False)],
-)  # fmt: skip
+    [
+        ("main", "main", True),
+        ("main", "main2", False),
+        ("release/*", "release/1/2", True),
+        ("rel-[0-9]+", "rel-12", True),
+        ("v[0-9]{1,2}", "v12", True),
+        ("(a|b)", "b", True),
+        ("c++", "c++", True),
+        ("Main", "main", False),
+    ],
+)
 def test_branches_match_as_literal_glob_or_regex(read, pattern, branch, protected):
     assert read(f"protected_branches: {pattern}").protects(branch) is protected
 
 
 def test_agents_skills_and_rule_blocks(read):
     config = read(
-        "discards: gate for main, Cleaner\nread_only_agents: scout\nrequire_skill: sql *.sql db/**\nmax_tokens: 1,500,000\n"
+        "discards: gate for main, Cleaner\nread_only_agents: scout\nrequire_skill: sql *.sql db/**\n"
+        "max_tokens: 1,500,000\n"
         "```yaml\nrules:\n  - id: mine\n    test: not a key\n```\nmax_usd: $2.50\n"
     )
     assert [config.holds_discards(agent) for agent in ("", "plugin:cleaner", "other")] == [True, True, False]

@@ -26,7 +26,10 @@ def test_a_background_child_is_ended_and_not_waited_for():
 
 
 def test_a_timeout_ends_a_descendant_in_another_session():
-    script = "import subprocess as s; p = s.Popen(['sleep', '600'], start_new_session=True); print(p.pid, flush=True); p.wait()"
+    script = (
+        "import subprocess; child = subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
+        "print(child.pid, flush=True); child.wait()"
+    )
     seen = []
     finished = processes.run(["python", "-c", script], on_output=seen.append, cancelled=lambda: bool(seen))
     assert finished.cancelled

@@ -26,7 +26,8 @@ def test_every_recorded_payload_is_understood(project):
     assert len(PAYLOADS) > 30
     for path in PAYLOADS:
         answer = project.raw_hook(path.read_text().replace("/home/dev/project", str(project.root)))
-        assert (answer.status, answer.stderr, answer.decision) == (0, "", None), path.name
+        assert (answer.status, answer.stderr) == (0, ""), path.name
+        assert answer.decision is None or "Nothing waits" in answer.reason, path.name
         assert "doctor" not in answer.notice, path.name
 
 

@@ -49,7 +49,11 @@ def test_generated_workflows_and_our_own_pass_actionlint(folder):
     assert linted.returncode == 0, linted.stdout
 
 
-@given(st.lists(st.one_of(st.text(max_size=5), st.sampled_from([": ", " #", "\n", "'on':", "${{", "}}", "- "])), min_size=1).map("".join))
+@given(
+    st.lists(
+        st.one_of(st.text(max_size=5), st.sampled_from([": ", " #", "\n", "'on':", "${{", "}}", "- "])), min_size=1
+    ).map("".join)
+)
 def test_a_command_stays_text(command):
     workflow = yaml.safe_load(render_workflow([Toolchain("go")], {"test": command}, branch="main"))
     run = workflow["jobs"]["check"]["steps"][-1]["run"]

@@ -75,4 +75,7 @@ def test_a_workspace_is_enabled_by_path(folder):
     assert folder.cli("enable", "--evals", "--workspace", ".", stdin="n\n").returncode == 1
     assert not list(folder.root.rglob("enrolment.json"))
     folder.cli("enable", "--evals", "--workspace", ".", "--yes")
-    assert {str(path.parents[2].relative_to(folder.root)) for path in folder.root.rglob("enrolment.json")} == {"a/app", "b/app"}
+    assert {str(path.parents[2].relative_to(folder.root)) for path in folder.root.rglob("enrolment.json")} == {
+        "a/app",
+        "b/app",
+    }
