@@ -27,7 +27,9 @@ class Arguments:
         return [option for option in self.options if option[0] in names]
 
 
-def parse_arguments(words: Sequence[str], valued: Collection[str] = (), *, clusters: bool = True) -> Arguments:
+def parse_arguments(
+    words: Sequence[str], valued: Collection[str] = (), *, switches: Collection[str] = (), clusters: bool = True
+) -> Arguments:
     """`valued` options take the next word. With `clusters`, `-uf` is `-u -f`; without, it is one option, as in Go."""
     parsed, remaining, after_option = Arguments(), iter(words), False
     for word in remaining:
@@ -41,9 +43,9 @@ def parse_arguments(words: Sequence[str], valued: Collection[str] = (), *, clust
         else:
             name, equals, attached = word.partition("=")
             whole = word.startswith("--") or not clusters or name in valued
-            *switches, (name, value) = [(name, attached if equals else None)] if whole else _split_cluster(word, valued)
+            *leading, (name, value) = [(name, attached if equals else None)] if whole else _split_cluster(word, valued)
             after_option = value is None and name not in valued
-            parsed.options += [*switches, (name, next(remaining, "") if value is None and name in valued else value)]
+            parsed.options += [*leading, (name, next(remaining, "") if value is None and name in valued else value)]
     return parsed
 
 

@@ -3,17 +3,26 @@
 import hashlib
 import json
 import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
+from loopharness.config.model import Config
 from loopharness.events import ToolCall, ToolKind
-from loopharness.rules import registry
+from loopharness.rules.catalog.unknowns import UNREADABLE_TEXT
+from loopharness.rules.extra_gates import extra_gate_findings
 from loopharness.rules.facts import Facts
 from loopharness.rules.git.line import GitLine
 from loopharness.rules.matching import findings_for
-from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL
+from loopharness.rules.registry import Registry, built_in
+from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit
 from loopharness.rules.verdict import Finding, Verdict
-from loopharness.shell.command import Command
+from loopharness.shell.command import Command, show
 from loopharness.shell.reader import read_shell
 from loopharness.shell.world import Reading
+
+_NAME = re.compile(r"(?<![\w$.-])\w[\w.-]*+(?![:/=])")
+_MAX_QUOTED = 200
 
 
 def classify(call: ToolCall, facts: Facts) -> Verdict:
@@ -26,11 +35,44 @@ def classify(call: ToolCall, facts: Facts) -> Verdict:
             judge.visit(Command(argv=("rm", *map(str, call.deleted)), cwd=cwd))
     elif call.kind is ToolKind.MCP:
         judge.visit(Command(argv=(MCP_TOOL, call.name, json.dumps(call.arguments)), cwd=cwd))
-    pins = [
-        f"{name} {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
-        for name, text in reading.sources.items()
-    ]
-    return Verdict(findings=tuple(dict.fromkeys(judge.findings)), commands=tuple(facts.earlier), pins=tuple(pins))
+    findings = [*judge.findings, *_unreadable_findings(reading, judge.registry)]
+    if call.kind is ToolKind.SHELL and facts.config.extra_gates:
+        findings += extra_gate_findings(facts.config.extra_gates, call.command, facts.earlier)
+    pins = [f"{name} {_digest(text)}" for name, text in reading.sources.items()]
+    return Verdict(findings=_settled(findings, judge.registry), commands=tuple(facts.earlier), pins=tuple(pins))
+
+
+def rules_in_force(config: Config) -> Registry:
+    if not config.rule_blocks:
+        return built_in()
+    from loopharness.rules import user_rules  # few projects have rules, so few pay for importing YAML
+
+    return user_rules.load(config.rule_blocks).registry
+
+
+def _unreadable_findings(reading: Reading, registry: Registry) -> Iterator[Finding]:
+    for part in reading.unreadable:
+        reason = part.reason.rstrip(".")
+        if part.past_limit:
+            why = f"It cannot be checked: {reason}."
+        elif program := next(filter(registry.can_hold, dict.fromkeys(_NAME.findall(part.text))), None):
+            why = f"It cannot be checked ({reason}), and it names `{program}`, which can do irreversible things."
+        else:
+            continue
+        finding = UNREADABLE_TEXT.finding(None, Hit(why=why, pins=(_digest(part.text),)))
+        yield replace(finding, command=show(part.text)[:_MAX_QUOTED])
+
+
+def _settled(findings: list[Finding], registry: Registry) -> tuple[Finding, ...]:
+    """Each finding once, however it was reached, and at the tier that the config gives its rule."""
+    distinct: dict[Finding, Finding] = {}
+    for finding in findings:
+        distinct.setdefault(replace(finding, via=()), finding)
+    return tuple(replace(finding, tier=registry.tiers.get(finding.rule, finding.tier)) for finding in distinct.values())
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 class _Judge:
@@ -38,10 +80,11 @@ class _Judge:
 
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
+        self.registry = rules_in_force(facts.config)
         self.findings: list[Finding] = []
 
     def visit(self, command: Command) -> None:
-        self.findings += findings_for(command, self.facts, registry.built_in())
+        self.findings += findings_for(command, self.facts, self.registry)
         self.facts.earlier.append(command)
 
     def output(self, command: Command) -> str | None:

@@ -1,53 +1,74 @@
 """Applying the rules to one command."""
 
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from loopharness.rules.arguments import Arguments, parse_arguments
+from loopharness.rules.arguments import parse_arguments
+from loopharness.rules.catalog.unknowns import UNRESOLVED_WORD
 from loopharness.rules.facts import Facts
-from loopharness.rules.registry import Registry
-from loopharness.rules.rule import ANY_PROGRAM, Grammar, Hit, Match, Rule
-from loopharness.rules.verdict import Finding
-from loopharness.shell.command import Command
+from loopharness.rules.forms import Form
+from loopharness.rules.registry import Options, Registry
+from loopharness.rules.rule import ANY_PROGRAM, Hit, Match, Rule
+from loopharness.rules.verdict import Finding, Tier
+from loopharness.shell.command import Command, show
 
-_PLAIN = Grammar(programs="")
+_PLAIN = Options()
+_INTERPRETER = re.compile(r"(?:python|php|ruby)[\d.]*")
+_ASKS_ALONE = frozenset(("-h", "-?", "-v", "-V", "--version", "-version"))
 
 
 def findings_for(command: Command, facts: Facts, registry: Registry) -> Iterator[Finding]:
-    grammar = registry.grammars.get(command.program, _PLAIN)
-    arguments = parse_arguments(command.argv[1:], grammar.valued.split(), clusters=grammar.clusters)
-    for rule in (*registry.by_program.get(command.program, ()), *registry.by_program.get(ANY_PROGRAM, ())):
-        rest = _after_words(rule, arguments)
-        if (
-            rest is None
-            or arguments.has(*rule.unless.split())
-            or (rule.flags and not arguments.has(*rule.flags.split()))
-        ):
+    program, words = _program_and_words(command, registry)
+    options = registry.options.get(program, _PLAIN)
+    arguments = parse_arguments(words, options.valued, switches=options.switches, clusters=options.clusters)
+    matched: set[str] = set()
+    undecided: list[tuple[Rule, Match, str]] = []
+    for form in (*registry.forms.get(program, ()), *registry.forms.get(ANY_PROGRAM, ())):
+        rule = form.rule
+        if rule.id in matched or not (fit := form.fit(arguments)) or _asks_for_help(form, words, options):
             continue
-        outcome = rule.when(Match(command, arguments, rest, facts)) if rule.when else True
-        for hit in [Hit()] if outcome is True else [outcome] if isinstance(outcome, Hit) else outcome or ():
-            yield Finding(
-                rule=rule.id,
-                tier=rule.tier,
-                action=rule.action,
-                why=hit.why or rule.why,
-                instead=rule.instead,
-                command=command.text,
-                via=command.via,
-                pins=hit.pins,
-                discard=hit.discard,
-                approvable=rule.approvable,
-            )
+        match = Match(command, arguments, fit.rest, facts)
+        if not fit.deciding:
+            matched.add(rule.id)
+            yield from (rule.finding(command, hit) for hit in _hits(rule, match))
+        elif registry.tier_of(rule) is Tier.IRREVERSIBLE:
+            undecided.append((rule, match, fit.deciding))
+    for rule, match, word in sorted(undecided, key=lambda entry: entry[0].when is not None):
+        if any(_hits(rule, match)):
+            why = f"What `{program}` does here depends on `{show(word)}`, whose value cannot be known beforehand."
+            yield UNRESOLVED_WORD.finding(command, Hit(why=why))
+            break
 
 
-def _after_words(rule: Rule, arguments: Arguments) -> tuple[str, ...] | None:
-    operands, position = arguments.operands, 0
-    for word in rule.words.split()[1:]:
-        while position < len(operands) and not any(fnmatchcase(operands[position], one) for one in word.split("|")):
-            if position not in arguments.doubtful:
-                return None
-            position += 1
-        if position == len(operands):
-            return None
-        position += 1
-    return tuple(operands[position:])
+def _program_and_words(command: Command, registry: Registry) -> tuple[str, Sequence[str]]:
+    """`python manage.py flush` and `php artisan db:wipe` are calls of the script."""
+    program, words = command.program, command.argv[1:]
+    if _INTERPRETER.fullmatch(program):
+        for position, word in enumerate(words):
+            script = os.path.basename(word)
+            if script in registry.options or script in registry.aliases:
+                return registry.aliases.get(script, script), words[position + 1 :]
+            if word in ("-c", "-m", "-e") or not (word.startswith("-") or "=" in word):
+                break
+    return registry.aliases.get(program, program), words
+
+
+def _hits(rule: Rule, match: Match) -> Iterable[Hit]:
+    outcome = rule.when(match) if rule.when else True
+    if outcome is True:
+        return (Hit(),)
+    return (outcome,) if isinstance(outcome, Hit) else outcome or ()
+
+
+def _asks_for_help(form: Form, words: Sequence[str], options: Options) -> bool:
+    if ANY_PROGRAM in form.programs:
+        return False
+    if len(words) == 1 and words[0] in _ASKS_ALONE and words[0] not in options.valued:
+        return True
+    # Without subcommands, `-h` is as often a host, a halt or "human-readable".
+    has_short_help = bool(form.words or form.required) and "-h" not in options.valued | options.switches
+    spellings = ("--help", "-help", "-h") if has_short_help else ("--help", "-help")
+    own = itertools.takewhile(lambda word: word != "--", words)
+    return any(word in spellings and before not in options.valued for before, word in itertools.pairwise(["", *own]))

@@ -1,34 +1,73 @@
-"""Every rule in the catalogue, indexed by program."""
+"""The rules in force, compiled once and indexed by program."""
 
 import functools
 import importlib
 import pkgutil
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from types import ModuleType
 
 from loopharness.rules import catalog
+from loopharness.rules.forms import Form
 from loopharness.rules.rule import Grammar, Rule
+from loopharness.rules.verdict import Tier
+
+
+@dataclass(frozen=True)
+class Options:
+    """All that the grammars say of one program."""
+
+    valued: frozenset[str] = frozenset()
+    switches: frozenset[str] = frozenset()
+    clusters: bool = True
+
+    def adding(self, grammar: Grammar) -> "Options":
+        return Options(
+            self.valued.union(grammar.valued.split()),
+            self.switches.union(grammar.switches.split()),
+            self.clusters and grammar.clusters,
+        )
 
 
 @dataclass(frozen=True)
 class Registry:
-    rules: tuple[Rule, ...]
-    by_program: dict[str, list[Rule]]
-    grammars: dict[str, Grammar]
+    rules: tuple[Rule, ...] = ()
+    forms: Mapping[str, tuple[Form, ...]] = field(default_factory=dict)
+    options: Mapping[str, Options] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    tiers: Mapping[str, Tier] = field(default_factory=dict)  # the config's changes, by rule id
+
+    def extended(self, rules: Iterable[Rule], grammars: Iterable[Grammar]) -> "Registry":
+        rules = tuple(rules)
+        forms, options, aliases = dict(self.forms), dict(self.options), dict(self.aliases)
+        for grammar in grammars:
+            programs = [aliases.get(name, name) for name in grammar.programs.split()]
+            aliases |= dict.fromkeys(grammar.aliases.split(), programs[0])
+            options |= {name: options.get(name, Options()).adding(grammar) for name in programs}
+        for form in (Form(rule, text) for rule in rules for text in rule.forms):
+            for program in {aliases.get(name, name) for name in form.programs}:
+                forms[program] = (*forms.get(program, ()), form)
+        return replace(self, rules=self.rules + rules, forms=forms, options=options, aliases=aliases)
+
+    def tier_of(self, rule: Rule) -> Tier:
+        return self.tiers.get(rule.id, rule.tier)
+
+    def can_hold(self, program: str) -> bool:
+        forms = self.forms.get(self.aliases.get(program, program), ())
+        return any(self.tier_of(form.rule) is Tier.IRREVERSIBLE for form in forms)
+
+
+@functools.cache
+def families() -> dict[str, ModuleType]:
+    """The catalogue's modules by name. One that fails to import fails the gate closed: it is never skipped."""
+    names = [found.name for found in pkgutil.iter_modules(catalog.__path__)]
+    return {name: importlib.import_module(f"{catalog.__name__}.{name}") for name in names}
 
 
 @functools.cache
 def built_in() -> Registry:
-    """A module that fails to import fails the gate closed: it is never skipped."""
-    modules = [
-        importlib.import_module(f"{catalog.__name__}.{found.name}") for found in pkgutil.iter_modules(catalog.__path__)
-    ]
-    rules = tuple(rule for module in modules for rule in module.RULES)
-    by_program = defaultdict(list)
-    for rule in rules:
-        for program in rule.words.split()[0].split("|"):
-            by_program[program].append(rule)
-    grammars = [grammar for module in modules for grammar in getattr(module, "GRAMMARS", ())]
-    return Registry(
-        rules, dict(by_program), {name: grammar for grammar in grammars for name in grammar.programs.split()}
+    modules = families().values()
+    return Registry().extended(
+        (rule for module in modules for rule in module.RULES),
+        (grammar for module in modules for grammar in getattr(module, "GRAMMARS", ())),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from loopharness.rules.arguments import Arguments
 from loopharness.rules.facts import Facts
-from loopharness.rules.verdict import Action, Discard, Tier
+from loopharness.rules.verdict import Action, Discard, Finding, Tier
 from loopharness.shell.command import Command
 
 ANY_PROGRAM = "*"
@@ -19,7 +19,9 @@ class Grammar:
     """How a program reads its options. A catalogue module lists these in GRAMMARS."""
 
     programs: str  # space-separated
-    valued: str = ""  # space-separated options that take the next word
+    aliases: str = ""  # other names for the first program, such as the package that `npx` is given
+    valued: str = ""  # options that take the next word
+    switches: str = ""  # options known to take none; after any other, an operand may be its value
     clusters: bool = True
 
 
@@ -45,7 +47,9 @@ class Hit:
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     id: str
-    words: str  # `npm|pnpm publish`: the program, then its leading operands; `|` for alternatives, `*` as a glob
+    # `npm|pnpm publish`: the program, its leading operands, and options that must be given. `|` parts alternatives,
+    # `*` is a glob, and `...` skips operands. A tuple holds several such forms.
+    words: str | tuple[str, ...]
     flags: str = ""  # only with one of these options
     unless: str = ""  # never with one of these options
     when: Callable[[Match], bool | Hit | Iterable[Hit] | None] | None = None
@@ -57,3 +61,22 @@ class Rule:
     misses: tuple[str, ...]
     approvable: bool = True
     example_agent: str = ""  # who runs the examples
+
+    @property
+    def forms(self) -> tuple[str, ...]:
+        return (self.words,) if isinstance(self.words, str) else self.words
+
+    def finding(self, command: Command | None, hit: Hit | None = None) -> Finding:
+        hit = hit or Hit()
+        return Finding(
+            rule=self.id,
+            tier=self.tier,
+            action=self.action,
+            why=hit.why or self.why,
+            instead=self.instead,
+            command=command.text if command else "",
+            via=command.via if command else (),
+            pins=hit.pins,
+            discard=hit.discard,
+            approvable=self.approvable,
+        )
