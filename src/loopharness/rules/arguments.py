@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from loopharness.shell.command import is_known
+
 _SWITCHED_OFF = ("false", "0", "no", "off", "none")
 
 
@@ -16,6 +18,10 @@ class Arguments:
     def has(self, *names: str) -> bool:
         """Whether one of these options is given, and not switched off as in `--dry-run=false`."""
         return any(value is None or value.lower() not in _SWITCHED_OFF for value in dict(self._given(names)).values())
+
+    def surely_has(self, *names: str) -> bool:
+        """As `has`, for options that make a command harmless, where an unknown value must not count."""
+        return any(is_known(value or "") and self.has(name) for name, value in dict(self._given(names)).items())
 
     def values(self, *names: str) -> list[str]:
         return [value for _, value in self._given(names) if value is not None]
@@ -35,6 +41,8 @@ def parse_arguments(
     for word in remaining:
         if word == "--":
             parsed.operands.extend(remaining)
+        elif after_option and word == "false" and parsed.options[-1][0] == "--dry-run":
+            parsed.options[-1], after_option = ("--dry-run", word), False  # npm and yargs read it so
         elif not word.startswith("-") or word == "-":
             if after_option:
                 parsed.doubtful.add(len(parsed.operands))
@@ -44,7 +52,7 @@ def parse_arguments(
             name, equals, attached = word.partition("=")
             whole = word.startswith("--") or not clusters or name in valued
             *leading, (name, value) = [(name, attached if equals else None)] if whole else _split_cluster(word, valued)
-            after_option = value is None and name not in valued
+            after_option = value is None and name not in valued and name not in switches
             parsed.options += [*leading, (name, next(remaining, "") if value is None and name in valued else value)]
     return parsed
 
