@@ -3,16 +3,19 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 # No real argument holds a NUL, so a pair of them can fence off a part whose value we cannot know.
 _UNKNOWN_PART = re.compile("\0([^\0]*)\0")
+_LONGEST_SOURCE = 120
+
+FORK_BOMB = "@fork-bomb"  # the program that stands for a function which starts copies of itself
 
 
 def unknown(source: str) -> str:
     """The stand-in for an expansion that cannot be resolved. `"$DIR"/x` is `unknown("$DIR") + "/x"`."""
-    return "\0" + source.replace("\0", "") + "\0"
+    return "\0" + source[:_LONGEST_SOURCE].replace("\0", "").replace("\n", " ") + "\0"
 
 
 def is_known(word: str) -> bool:
@@ -21,6 +24,11 @@ def is_known(word: str) -> bool:
 
 def known_prefix(word: str) -> str:
     return word.partition("\0")[0]
+
+
+def split_words(text: str, separators: str = " \t\n") -> list[str]:
+    """`text` cut at any of `separators`, but never inside an unknown part."""
+    return re.findall(f"(?:[^\0{re.escape(separators)}]+|\0[^\0]*\0)+", text)
 
 
 def show(word: str) -> str:
@@ -47,6 +55,8 @@ class Command:
     via: tuple[str, ...] = ()  # how it was reached, outermost first: `npm run release`, `sudo`
     certain: bool = True  # False where it may be skipped while later commands still run
     expanded: bool = False  # a wrapper, script or inline program whose inner commands were reported too
+    # The text of a file, by absolute path, as the line has left it. None when it is missing or cannot be known.
+    read_path: Callable[[str], str | None] = field(default=lambda path: None, compare=False, repr=False)
 
     @property
     def program(self) -> str:
@@ -60,3 +70,7 @@ class Command:
     def path(self, word: str) -> str:
         """`word` as an absolute path, which may hold unknown parts. `..` and symlinks are left for the caller."""
         return word if word.startswith("\0") else os.path.join(self.cwd, word)
+
+    def read_file(self, word: str) -> str | None:
+        """The text of the file that `word` names, which may hold unknown parts. Ask while the command is visited."""
+        return self.read_path(self.path(word))

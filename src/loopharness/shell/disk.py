@@ -1,0 +1,84 @@
+"""Files as the line has left them so far: what it wrote, over what is really there."""
+
+import os
+import stat
+
+from loopharness.shell.command import is_known, unknown
+from loopharness.shell.limits import MAX_TEXT, check_size
+
+
+class Disk:
+    def __init__(self, *, local: bool) -> None:
+        self.local = local  # of another machine we know only what the line wrote there
+        self._written: dict[str, str] = {"/dev/null": ""}
+        self._fresh_names = 0
+
+    def count_fresh_name(self) -> int:
+        self._fresh_names += 1
+        return self._fresh_names
+
+    def read(self, path: str) -> str | None:
+        """None for a file that is missing, binary, too large or out of sight."""
+        if (written := self._written.get(os.path.normpath(path))) is not None:
+            return written
+        if not 0 <= self._size(path) <= MAX_TEXT:
+            return None
+        try:
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                text = file.read(MAX_TEXT)
+        except OSError:
+            return None
+        return text if is_known(text) else None
+
+    def read_script(self, path: str) -> str | None:
+        """As `read`, but text that is too large to follow is refused, since it would run unseen."""
+        if not self.was_written(path):
+            check_size(self._size(path))
+        return self.read(path)
+
+    def first_line(self, path: str) -> str | None:
+        """Enough to tell a script from a binary, without reading all of either."""
+        if self.was_written(path):
+            return self._written[os.path.normpath(path)].partition("\n")[0]
+        if self._size(path) < 0:
+            return None
+        try:
+            with open(path, "rb") as file:
+                start = file.read(256).decode("utf-8-sig", errors="replace")
+        except OSError:
+            return None
+        return start.partition("\n")[0] if is_known(start) else None
+
+    def write(self, path: str, text: str, *, append: bool = False, certain: bool = True) -> None:
+        """After a write that may not happen, the file holds both texts, so that both are judged."""
+        path = os.path.normpath(path)
+        if path == "/dev/null":
+            return
+        before = (self.read(path) or "") if append or not certain else ""
+        after = before + text if append or not before else f"{text}\n{unknown(path)}\n{before}"
+        check_size(len(after))
+        self._written[path] = after
+
+    def was_written(self, path: str) -> bool:
+        return os.path.normpath(path) in self._written
+
+    def nearest(self, folder: str, *names: str) -> str | None:
+        """The first of these files in `folder` or, failing that, above it."""
+        folder = os.path.normpath(folder)
+        while not (found := self.first_of(folder, *names)) and (parent := os.path.dirname(folder)) != folder:
+            folder = parent
+        return found
+
+    def first_of(self, folder: str, *names: str) -> str | None:
+        paths = (os.path.join(folder, name) for name in names)
+        return next((path for path in paths if self.was_written(path) or self._size(path) >= 0), None)
+
+    def _size(self, path: str) -> int:
+        """Negative for all but a regular file, since opening a pipe or a device can block."""
+        if not self.local or not is_known(path) or path.startswith(("/dev/std", "/dev/fd/", "/proc/")):
+            return -1
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return -1
+        return status.st_size if stat.S_ISREG(status.st_mode) else -1

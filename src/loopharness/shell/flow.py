@@ -1,0 +1,237 @@
+"""Control flow: following every way through lists, branches and loops."""
+
+import abc
+import itertools
+
+from loopharness.shell import syntax
+from loopharness.shell.command import is_known, unknown
+from loopharness.shell.conditions import case_matches
+from loopharness.shell.expansion import Expander
+from loopharness.shell.limits import MAX_COMMANDS, MAX_ROUNDS, check_commands
+from loopharness.shell.state import Frame, Outcome, State, distinct, merge, summarise
+from loopharness.shell.syntax import Node, Simple, bare_text
+
+_QUESTIONS = frozenset({"[", "[[", "((", "test", "grep", "false"})
+_UNDECIDED_ROUNDS = 2  # of a loop whose end we cannot tell, before what it changes becomes unknown
+
+
+class Flow(abc.ABC):
+    def __init__(self) -> None:
+        self._steps = 0
+
+    @abc.abstractmethod
+    def simple(self, node: Simple, states: list[State], frame: Frame) -> Outcome: ...
+
+    @abc.abstractmethod
+    def redirected(self, node: syntax.Redirected, state: State, frame: Frame) -> Outcome: ...
+
+    @abc.abstractmethod
+    def expander(self, state: State, frame: Frame) -> Expander: ...
+
+    @abc.abstractmethod
+    def run_text(self, text: str, state: State, frame: Frame) -> Outcome: ...
+
+    def count_step(self) -> None:
+        self._steps += 1
+        check_commands(self._steps)
+
+    def run(self, node: Node, states: list[State], frame: Frame) -> Outcome:
+        """States that are on their way to the end of a loop, function or script pass through untouched."""
+        live = [state for state in states if not state.jump]
+        outcome = self._dispatch(node, live, frame) if live else Outcome()
+        if len(live) < len(states):
+            jumping = [state for state in states if state.jump]
+            outcome.add(Outcome(jumping, jumping))
+        return outcome
+
+    def subshell(self, node: Node, state: State, frame: Frame) -> Outcome:
+        """Only its status and output come back."""
+        outcome = self.finish(self.run(node, [state._replace(traps=())], frame), frame)
+        return outcome.map(lambda end: state._replace(output=end.output))
+
+    def finish(self, outcome: Outcome, frame: Frame) -> Outcome:
+        """End a shell, which runs its traps."""
+        for state in outcome.states:
+            for trap in state.traps:
+                self.run_text(trap, state._replace(jump="", traps=()), frame._replace(via=(*frame.via, "trap")))
+        return outcome
+
+    def _dispatch(self, node: Node, states: list[State], frame: Frame) -> Outcome:
+        match node:
+            case Simple():
+                return self.simple(node, states, frame)
+            case syntax.Block():
+                return self._block(node, states, frame)
+            case syntax.Chain():
+                return self._chain(node, states, frame)
+            case syntax.If():
+                return self._if(node, states, frame)
+            case syntax.While():
+                return self._while(node, states, frame._replace(last=False))
+            case syntax.Negation():
+                outcome = self.run(node.body, states, frame._replace(tested=True))
+                return Outcome(outcome.failed, outcome.passed, outcome.presumed)
+            case syntax.Function():
+                return Outcome([state._replace(functions={**state.functions, node.name: node}) for state in states])
+        outcome = Outcome()
+        for state in states:
+            outcome.add(self._in_one_state(node, state, frame))
+        return outcome
+
+    def _in_one_state(self, node: Node, state: State, frame: Frame) -> Outcome:
+        match node:
+            case syntax.Subshell(background=True):
+                ends = self.subshell(node.body, state, frame._replace(forked=True, certain=False)).states
+                return Outcome(ends, presumed=True)
+            case syntax.Subshell():
+                return self.subshell(node.body, state, frame)
+            case syntax.Pipeline():
+                return self._pipeline(node, state, frame._replace(forked=True))
+            case syntax.For():
+                return self._for(node, state, frame._replace(last=False))
+            case syntax.Case():
+                return self._case(node, state, frame)
+        assert isinstance(node, syntax.Redirected)
+        return self.redirected(node, state, frame)
+
+    def _block(self, node: syntax.Block, states: list[State], frame: Frame) -> Outcome:
+        outcome, earlier = Outcome(states), frame._replace(last=False)
+        for statement in node.statements:
+            outcome = self.run(statement, outcome.states, frame if statement is node.statements[-1] else earlier)
+        return outcome
+
+    def _branch(self, node: Node, taken: list[State], condition: Outcome, frame: Frame) -> Outcome:
+        """A branch that is only presumed not to be taken is still judged, but leaves no trace."""
+        if condition.presumed and not taken:
+            self.run(node, condition.states, frame._replace(certain=False))
+        return self.run(node, taken, frame)
+
+    def _chain(self, node: syntax.Chain, states: list[State], frame: Frame) -> Outcome:
+        tested = frame._replace(tested=True, last=False)
+        outcome = self.run(node.first, states, tested)
+        previous, doubted = node.first, False
+        ends_line = frame.last and all(operator == "&&" for operator, _ in node.links)
+        for position, (operator, link) in enumerate(node.links, start=1):
+            is_and, is_last = operator == "&&", position == len(node.links)
+            taken, skipped = (outcome.passed, outcome.failed) if is_and else (outcome.failed, outcome.passed)
+            if any(not state.jump for state in skipped) and not ends_line:
+                doubted |= not is_and or _may_be_skipped(link, previous, is_last)
+            result = self._branch(link, taken, outcome, (frame if is_last else tested).unless(doubted))
+            result.add(Outcome([], skipped, outcome.presumed) if is_and else Outcome(skipped, [], outcome.presumed))
+            outcome, previous = result, link
+        return outcome
+
+    def _if(self, node: syntax.If, states: list[State], frame: Frame) -> Outcome:
+        outcome, tested = Outcome(), Outcome()
+        for condition, body in node.branches:
+            if tested.presumed and not states:
+                self.run(syntax.Block([condition, body]), tested.passed, frame._replace(certain=False))
+                continue
+            tested = self.run(condition, states, frame._replace(tested=True, last=False))
+            outcome.add(self._branch(body, tested.passed, tested, frame.unless(tested.failed)))
+            states, frame = tested.failed, frame.unless(tested.passed)
+        outcome.add(self._branch(node.otherwise, states, tested, frame))
+        return outcome
+
+    def _case(self, node: syntax.Case, state: State, frame: Frame) -> Outcome:
+        expander = self.expander(state, frame)
+        subject = expander.string(node.subject)
+        outcome = Outcome()
+        searching, falling = [expander.state], list[State]()
+        for arm in node.arms:
+            matches = case_matches(subject, [expander.pattern(word) for word in arm.patterns]) if searching else False
+            frame = frame.unless(matches is None)
+            result = self.run(arm.body, distinct([*falling, *([] if matches is False else searching)]), frame)
+            searching, falling = [] if matches else searching, []
+            if arm.terminator == ";&":
+                falling = result.states
+            elif arm.terminator == ";;&":
+                searching = distinct([*searching, *result.states])
+            else:
+                outcome.add(result)
+        outcome.add(Outcome([*searching, *falling], falling, presumed=True))
+        return outcome
+
+    def _pipeline(self, node: syntax.Pipeline, state: State, frame: Frame) -> Outcome:
+        inputs = [state.stdin]
+        for stage in node.stages[:-1]:
+            ends = Outcome()
+            for text in inputs:
+                piped = frame._replace(captured=True, last=False)
+                ends.add(self.subshell(stage, state._replace(stdin=text, output=""), piped))
+            inputs = [end.output for end in ends.states]
+        ends = Outcome()
+        for text in inputs:
+            ends.add(self.subshell(node.stages[-1], state._replace(stdin=text), frame))
+        states = [state._replace(output=end.output) for end in ends.states]
+        return Outcome(states, states)
+
+    def _for(self, node: syntax.For, state: State, frame: Frame) -> Outcome:
+        expander = self.expander(state, frame)
+        items = expander.fields(node.items)
+        states, left = [expander.state], list[State]()
+
+        def run_round(item: str, starts: list[State]) -> list[State]:
+            starts = [start.assign(node.name, item) for start in starts]
+            return self._round(node.body, starts, left, frame.unless(not is_known(item)))
+
+        for position, item in enumerate(items):
+            if too_many := position >= MAX_ROUNDS or self._is_hurried():
+                item = summarise(items[position:], f"${node.name}")
+            before, states = states, run_round(item, states)
+            if not is_known(item):  # which may stand for no item, or for several
+                before = [start.assign(node.name, item) for start in before]
+                if any(end not in before for end in states):
+                    states = run_round(item, [merge([*before, *states])])
+                states = distinct([*before, *states])
+            if too_many or not states:
+                break
+        states = distinct([*states, *left])
+        return Outcome(states, states)
+
+    def _while(self, node: syntax.While, states: list[State], frame: Frame) -> Outcome:
+        left: list[State] = []
+        undecided = 0
+        for count in itertools.count():
+            tested = self.run(node.condition, states, frame._replace(tested=True))
+            left += tested.failed
+            if tested.presumed and not tested.passed:
+                self._branch(node.body, [], tested, frame)
+            leaving = len(left)
+            frame = frame.unless(tested.failed)
+            ends = self._round(node.body, tested.passed, left, frame)
+            undecided += bool(tested.failed or tested.presumed or len(left) > leaving)
+            if all(end in states for end in ends):
+                left += [] if left else ends  # what follows an endless loop is judged all the same
+                break
+            if undecided >= _UNDECIDED_ROUNDS or count >= MAX_ROUNDS or self._is_hurried():
+                ends = [merge([*states, *ends])]
+            states = ends
+        return Outcome(distinct(left), distinct(left))
+
+    def _round(self, body: Node, states: list[State], left: list[State], frame: Frame) -> list[State]:
+        """The states that go round again. Those that leave the loop are added to `left`."""
+        self.count_step()
+        again = []
+        for state in self.run(body, states, frame).states:
+            if state.jump in ("break", "continue") and state.jump_levels > 1:
+                left.append(state._replace(jump_levels=state.jump_levels - 1))
+            elif state.jump in ("return", "exit"):
+                left.append(state)
+            else:
+                (left if state.jump == "break" else again).append(state._replace(jump="", jump_levels=0))
+        return distinct(again)
+
+    def _is_hurried(self) -> bool:
+        """Once half of the allowance is spent, loops are summarised so that the rest of the line still fits."""
+        return self._steps > MAX_COMMANDS // 2
+
+
+def _may_be_skipped(link: Node, previous: Node, is_last: bool) -> bool:
+    """Whether what follows an `&&` chain must reckon without this link. Steps of one job are taken to run together."""
+    before = _program(previous)
+    return before in _QUESTIONS or (is_last and before not in ("cd", _program(link)))
+
+
+def _program(node: Node) -> str:
+    return bare_text(node.words[0]) if isinstance(node, Simple) and node.words else unknown("compound")

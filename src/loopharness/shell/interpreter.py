@@ -1,0 +1,353 @@
+"""Simple commands: expanding each, reporting it, and following it into what it starts."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from loopharness.shell import syntax
+from loopharness.shell.assignments import DECLARATIONS, declare, evaluate_assignment, is_assignment
+from loopharness.shell.builtins import BUILTINS, Call
+from loopharness.shell.command import FORK_BOMB, Command, Redirect, is_known, show, unknown
+from loopharness.shell.disk import Disk
+from loopharness.shell.expansion import Expander
+from loopharness.shell.flow import Flow
+from loopharness.shell.launchers import launch
+from loopharness.shell.launchers.shells import sourced_script
+from loopharness.shell.limits import MAX_TOTAL_TEXT, LimitError, check_depth
+from loopharness.shell.outputs import printed_by, record_files
+from loopharness.shell.parser import parse
+from loopharness.shell.state import Frame, Outcome, State
+from loopharness.shell.steps import Step, UnreadableError, leading_options, quoted
+from loopharness.shell.syntax import Simple, Text, bare_text
+from loopharness.shell.world import Reading, Unreadable, World
+
+_MAX_REENTRIES = 2  # of a function that calls itself only under some condition
+_STREAMS = re.compile(r"/dev/(stdout|stderr|fd/[12])")
+
+
+class _Streams(NamedTuple):
+    redirects: tuple[Redirect, ...] = ()
+    stdin: str | None = None
+    stdout: Redirect | None = None
+
+
+class Interpreter(Flow):
+    def __init__(self, env: Mapping[str, str], world: World) -> None:
+        super().__init__()
+        self.reading = Reading()
+        self._env = env
+        self._world = world
+        self._disks = {"": Disk(local=True)}
+        self._named: set[str] = set()
+        self._characters = 0
+
+    def run_text(self, text: str, state: State, frame: Frame) -> Outcome:
+        check_depth(frame.depth)
+        self._count_text(len(text))
+        tree, error = parse(text)
+        if error:
+            self.reading.unreadable.append(Unreadable(show(text), error))
+        return self.run(tree, [state], frame._replace(depth=frame.depth + 1))
+
+    def expander(self, state: State, frame: Frame) -> Expander:
+        return Expander(state, None if frame.remote else self._env, lambda part, at: self._substitute(part, at, frame))
+
+    def simple(self, node: Simple, states: list[State], frame: Frame) -> Outcome:
+        if len(states) == 1:
+            return self._simple(node, states[0], frame, [])
+        outcome, reported = Outcome(), list[Command]()
+        for state in states:
+            outcome.add(self._simple(node, state, frame, reported))
+        return outcome
+
+    def redirected(self, node: syntax.Redirected, state: State, frame: Frame) -> Outcome:
+        streams = self._open(node.redirections, self.expander(state, frame), frame)
+        if streams.redirects:
+            self._world.visit(self._command((), state, frame, streams.redirects))
+        inner, inner_frame = _connect(streams, state, frame)
+        return self._disconnect(self.run(node.body, [inner], inner_frame), streams, state, frame)
+
+    def _simple(self, node: Simple, state: State, frame: Frame, reported: list[Command]) -> Outcome:
+        self.count_step()
+        count = next((index for index, word in enumerate(node.words) if not is_assignment(word)), len(node.words))
+        expander = self.expander(state, frame)
+        argv = self._arguments(node.words[count:], expander, frame)
+        streams = self._open(node.redirections, expander, frame)
+        state = expander.state
+        assigned: dict[str, str] = {}
+        for word in node.words[:count]:
+            name, value = evaluate_assignment(word, expander)
+            expander.state = expander.state.assign(name, value)
+            assigned[name] = value if isinstance(value, str) else unknown(f"${name}")
+        if not argv:
+            state, assigned = expander.state, {}
+        self._count_text(sum(map(len, (*argv, *assigned.values()))))
+        inner, inner_frame = _connect(streams, state, frame)
+        command = self._command(tuple(argv), inner, frame, streams.redirects, assigned)
+        outcome = self._execute(command, inner, inner_frame, reported)
+        if argv in (["true"], ["false"]) and not bare_text(node.words[count]):
+            outcome.presumed = False  # `if $DRY_RUN` is a real decision
+        return outcome if argv == ["exec"] else self._disconnect(outcome, streams, state, frame)
+
+    def _arguments(self, words: list[syntax.Word], expander: Expander, frame: Frame) -> list[str]:
+        keyword = bare_text(words[0]) if words else ""
+        if keyword in DECLARATIONS:
+            return [keyword, *declare(keyword, words[1:], expander, in_function=bool(frame.calls))]
+        if keyword == "[[":
+            compared = [False, *(bare_text(word) in ("=", "==", "!=") for word in words)]
+            return [(expander.pattern if compared[at] else expander.string)(word) for at, word in enumerate(words)]
+        return expander.fields(words)
+
+    def _command(
+        self,
+        argv: tuple[str, ...],
+        state: State,
+        frame: Frame,
+        redirects: tuple[Redirect, ...],
+        assigned: Mapping[str, str] = {},
+    ) -> Command:
+        return Command(
+            argv=argv,
+            cwd=state.cwd,
+            env={**state.environment(), **assigned},
+            redirects=redirects,
+            stdin=state.stdin,
+            remote=frame.remote,
+            via=frame.via,
+            certain=frame.certain,
+            read_path=self._disk(frame).read,
+        )
+
+    def _execute(self, command: Command, state: State, frame: Frame, reported: list[Command]) -> Outcome:
+        """`reported` holds what other ways through the text have already made of the same words."""
+
+        def report(*, expanded: bool) -> None:
+            if command not in reported and (command.argv or command.redirects):
+                certain = command.certain and not reported
+                unchanged = certain == command.certain and not expanded
+                self._world.visit(
+                    command if unchanged else dataclasses.replace(command, certain=certain, expanded=expanded)
+                )
+                reported.append(command)
+
+        if not command.argv:
+            report(expanded=False)
+            reads_file = frame.captured and command.redirects and command.redirects[0].operator == "<"
+            return (
+                self._program(dataclasses.replace(command, argv=("cat",)), state, frame)
+                if reads_file
+                else Outcome.of(state)
+            )
+        name, disk = command.argv[0], self._disk(frame)
+        if name in state.aliases or name in state.functions or _runs_in_this_shell(command):
+            script = sourced_script(command, disk) if name in ("source", ".") else None
+            report(expanded=script is not None or name not in ("source", "."))
+            return self._in_this_shell(command, script, state, _inside(command, frame))
+        if name in BUILTINS:
+            report(expanded=False)
+            home = str(self.expander(state, frame).variable("HOME") or "")
+            return BUILTINS[name](Call(command, state, frame, home, self._named))
+        steps = self._steps_of(command, disk)
+        report(expanded=steps is not None and all(step.complete for step in steps))
+        if steps is None:
+            return self._program(command, state, frame)
+        inside = _inside(command, frame)
+        for step in steps:
+            state = self._step(step, command, state, inside._replace(last=frame.last and step is steps[-1]))
+        is_partial = frame.captured and not (steps and all(step.complete for step in steps))
+        return Outcome.of(state.printing(unknown("output")) if is_partial else state)
+
+    def _steps_of(self, command: Command, disk: Disk) -> list[Step] | None:
+        if command.program == "git" and (text := self._world.alias(command)) is not None:
+            return [Step(text=text)]
+        try:
+            return launch(command, disk)
+        except UnreadableError as error:
+            self.reading.unreadable.append(Unreadable(show(error.text), str(error)))
+            return None
+
+    def _program(self, command: Command, state: State, frame: Frame) -> Outcome:
+        """A command that starts no other: all that is left of it is what it prints and the files it writes."""
+        disk = self._disk(frame)
+        record_files(command, disk)
+        self._named.update(name.removesuffix(".git") for word in command.argv[1:16] for name in word[:256].split("/"))
+        if command.argv[:2] == ("printf", "-v") and len(command.argv) > 3:
+            text = printed_by(dataclasses.replace(command, argv=("printf", *command.argv[3:])), disk, self._env)
+            return Outcome.of(state.assign(command.argv[2], text or unknown(f"${command.argv[2]}")))
+        if not frame.captured:
+            return Outcome.of(state)
+        if (text := printed_by(command, disk, self._env)) is None and (answer := self._world.output(command)):
+            text = answer.removesuffix("\n") + "\n"
+        if text is None:
+            return Outcome.of(state.printing(unknown(f"$({show(' '.join(command.argv[:16]))})")))
+        self._count_text(len(text))
+        self._named.update([os.path.basename(text.strip())] if command.program == "mktemp" else [])
+        return Outcome([state.printing(text)], presumed=True)
+
+    def _in_this_shell(self, command: Command, script: Step | None, state: State, frame: Frame) -> Outcome:
+        name, *words = command.argv
+        assigned = {key: value for key, value in command.env.items() if state.variables.get(key) != value}
+        inner = state.export(assigned)
+        if name in state.aliases:
+            others = {key: text for key, text in state.aliases.items() if key != name}
+            outcome = self.run_text(f"{state.aliases[name]} {quoted(words)}", inner._replace(aliases=others), frame)
+            outcome = outcome.map(lambda end: end._replace(aliases=state.aliases))
+        elif name in state.functions:
+            outcome = self._call(state.functions[name], tuple(words), inner, frame)
+        elif name == "eval":
+            outcome = self.run_text(" ".join(words[words[:1] == ["--"] :]), inner, frame)
+        elif name in ("command", "builtin"):
+            bare = inner._replace(functions={}, aliases={})
+            node = Simple([(Text(word, word not in DECLARATIONS),) for word in leading_options(words)[1]])
+            check_depth(frame.depth)
+            outcome = self.simple(node, [bare], frame._replace(depth=frame.depth + 1))
+            outcome = outcome.map(lambda end: end._replace(functions=state.functions, aliases=state.aliases))
+        else:
+            outcome = self._source(script, inner, frame) if script else Outcome.of(state)
+        if not assigned:
+            return outcome
+        before = {key: state.variables.get(key, unknown(f"${key}")) for key in assigned}
+        return outcome.map(lambda end: end._replace(variables={**end.variables, **before}, exported=state.exported))
+
+    def _call(self, function: syntax.Function, arguments: tuple[str, ...], state: State, frame: Frame) -> Outcome:
+        entries = frame.calls.count(function.name)
+        if entries and frame.forked and arguments == state.arguments and all(map(is_known, arguments)):
+            self._world.visit(self._command((FORK_BOMB, function.name), state, frame, ()))
+            return Outcome.of(state)
+        if entries > _MAX_REENTRIES and not frame.certain:
+            return Outcome.of(state)
+        check_depth(frame.depth)
+        frame = frame._replace(depth=frame.depth + 1, calls=(*frame.calls, function.name), forked=False)
+        outcome = self.run(function.body, [state._replace(arguments=arguments, shadowed={})], frame)
+        return outcome.map(
+            lambda end: end._replace(
+                variables={**end.variables, **end.shadowed},
+                arguments=state.arguments,
+                shadowed=state.shadowed,
+                jump=end.jump if end.jump == "exit" else "",
+            )
+        )
+
+    def _source(self, script: Step, state: State, frame: Frame) -> Outcome:
+        self.reading.sources.update([script.source] if script.source else [])
+        path, *arguments = script.arguments
+        inner = state.assign("BASH_SOURCE", path)._replace(arguments=tuple(arguments) or state.arguments)
+        outcome = self.run_text(script.text or "", inner, frame)
+        return outcome.map(
+            lambda end: end.assign("BASH_SOURCE", state.variables.get("BASH_SOURCE"))._replace(
+                arguments=state.arguments if arguments else end.arguments, jump=end.jump if end.jump == "exit" else ""
+            )
+        )
+
+    def _step(self, step: Step, parent: Command, state: State, frame: Frame) -> State:
+        """Run a child process, and give the parent's state with what the child printed."""
+        self.count_step()
+        check_depth(frame.depth)
+        self.reading.sources.update([step.source] if step.source else [])
+        frame = frame.unless(not step.certain)._replace(remote=step.remote or frame.remote, tested=False)
+        cwd = unknown(".") if step.remote else parent.cwd
+        if step.cwd is not None:
+            cwd = step.cwd if step.cwd.startswith("\0") else os.path.join(cwd, step.cwd)
+        child = State(
+            cwd=os.path.normpath(cwd) if is_known(cwd) else cwd,
+            arguments=tuple(step.arguments[1:]),
+            stdin=state.stdin if step.stdin is None else step.stdin,
+        ).export({**({} if step.remote else parent.env), **step.env})
+        if step.text is None:
+            command = self._command(tuple(step.argv), child, frame, step.redirects)
+            inherited = child._replace(functions=state.functions) if command.program in ("bash", "sh") else child
+            outcome = self._execute(command, inherited, frame._replace(depth=frame.depth + 1), [])
+        else:
+            name = step.arguments[0] if step.arguments else "sh"
+            child = child.assign("0", name).assign("BASH_SOURCE", name)
+            # Which functions were exported is not tracked: one that was not would only fail to run.
+            child = child._replace(functions={} if step.source or step.remote else state.functions)
+            outcome = self.finish(self.run_text(step.text, child, frame._replace(calls=())), frame)
+        outputs = dict.fromkeys(end.output for end in outcome.states)
+        return state.printing("\n".join(outputs) + (unknown("output") if len(outputs) > 1 else ""))
+
+    def _substitute(self, part: syntax.Substitution, state: State, frame: Frame) -> str:
+        check_depth(frame.depth)
+        frame = frame._replace(captured=True, last=False, depth=frame.depth + 1)
+        start = state._replace(output="", stdin=unknown("input") if part.kind == ">" else state.stdin)
+        outputs = dict.fromkeys(end.output for end in self.subshell(part.body, start, frame).states)
+        text = next(iter(outputs)) if len(outputs) == 1 else unknown(part.source)
+        if part.kind == "$":
+            return text.rstrip("\n")
+        path = f"/dev/fd/{self._steps + 63}"
+        self._disk(frame).write(path, text)
+        return path
+
+    def _open(self, redirections: list[syntax.Redirection], expander: Expander, frame: Frame) -> _Streams:
+        streams = _Streams()
+        for redirection in redirections:
+            operator, descriptor = redirection.operator, redirection.descriptor
+            if operator.startswith("<<"):
+                text = expander.string(redirection.target) + ("\n" if operator == "<<<" else "")
+                self._count_text(len(text))
+                streams = streams._replace(stdin=text) if descriptor in ("", "0") else streams
+                continue
+            for target in expander.fields([redirection.target])[:1]:
+                streams = self._open_file(streams, redirection, target, expander.state.cwd, frame)
+        return streams
+
+    def _open_file(
+        self, streams: _Streams, redirection: syntax.Redirection, target: str, cwd: str, frame: Frame
+    ) -> _Streams:
+        operator, descriptor = redirection.operator, redirection.descriptor
+        duplicates = operator.endswith("&") and re.fullmatch(r"\d*-?|\0.*", target)
+        kind = operator if operator in ("<", "<>") else ">>" if operator.endswith(">>") else ">"
+        path = target if target.startswith("\0") else os.path.join(cwd, target)
+        if not duplicates:
+            streams = streams._replace(redirects=(*streams.redirects, Redirect(kind, target)))
+        if operator.startswith("<") and descriptor in ("", "0"):
+            text = None if duplicates else self._disk(frame).read(path)
+            return streams._replace(stdin=unknown(f"< {show(target)}") if text is None else text)
+        if operator.startswith("<") or descriptor not in ("", "1") or target in ("1", "/dev/stdout"):
+            return streams
+        return streams._replace(stdout=Redirect(kind, "/dev/null" if duplicates or _STREAMS.match(path) else path))
+
+    def _disconnect(self, outcome: Outcome, streams: _Streams, before: State, frame: Frame) -> Outcome:
+        if streams.stdout:
+            text = "\n".join(dict.fromkeys(end.output for end in outcome.states))
+            appends = streams.stdout.operator == ">>"
+            self._disk(frame).write(streams.stdout.target, text, append=appends, certain=frame.certain)
+            outcome = outcome.map(lambda end: end._replace(output=before.output))
+        return outcome if streams.stdin is None else outcome.map(lambda end: end._replace(stdin=before.stdin))
+
+    def _disk(self, frame: Frame) -> Disk:
+        if frame.remote not in self._disks:
+            self._disks[frame.remote] = Disk(local=False)
+        return self._disks[frame.remote]
+
+    def _count_text(self, size: int) -> None:
+        self._characters += size
+        if self._characters > MAX_TOTAL_TEXT:
+            raise LimitError(f"it expands to more than the limit of {MAX_TOTAL_TEXT:,} characters")
+
+
+def _connect(streams: _Streams, state: State, frame: Frame) -> tuple[State, Frame]:
+    if streams.stdin is not None:
+        state = state._replace(stdin=streams.stdin)
+    if streams.stdout:
+        return state._replace(output=""), frame._replace(captured=streams.stdout.target != "/dev/null")
+    return state, frame
+
+
+def _runs_in_this_shell(command: Command) -> bool:
+    if command.argv[0] == "command":
+        return not {"-v", "-V"} & leading_options(command.argv[1:])[0].keys()
+    return command.argv[0] in ("eval", "source", ".", "builtin")
+
+
+def _inside(command: Command, frame: Frame) -> Frame:
+    """The frame of what `command` starts, labelled with its first plain words."""
+    words = [show(command.argv[0])]
+    if command.program in _NAMED_BY_OPERANDS:
+        words += [word for word in command.argv[1:4] if re.fullmatch(r"\w[\w./:@-]*|\.?/[\w./-]+|-c", word)][:2]
+    return frame._replace(via=(*frame.via, " ".join(words)))
+
+
+_NAMED_BY_OPERANDS = frozenset({"npm", "pnpm", "yarn", "bun", "make", "just", "task", "bash", "sh", "source", "."})

@@ -1,0 +1,75 @@
+"""Shells, and the scripts that they are given."""
+
+import os
+import re
+
+from loopharness.shell.command import Command, show
+from loopharness.shell.disk import Disk
+from loopharness.shell.steps import Launcher, Step, leading_assignments, leading_options
+
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish")
+# Launchers and set-up files that tools generate. Their own commands say nothing about what the user asked for.
+_THIRD_PARTY = re.compile(
+    r"(^|/)(gradlew|mvnw|configure|config\.status|libtool|activate(\.\w+)?|nvm\.sh|conda\.sh|asdf\.sh|sdkman-init\.sh)$"
+    r"|/(node_modules|site-packages|\.?venv/bin|vendor/bin|\.(cargo|nvm|pyenv|rbenv|asdf|local|bun|deno|volta))/"
+    r"|^/(usr|bin|sbin|opt|nix|snap|etc|lib|Library|Applications)/"
+)
+# These hold secrets, which must not reach arguments, or the user's whole interactive set-up.
+_SETTINGS = re.compile(r"(^|[/.])env(rc)?($|\.(?!sh$)[^/]*$)|/\.(\w*rc|\w*profile|zshenv)$")
+_STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
+
+
+def is_third_party(path: str, command: Command, disk: Disk) -> bool:
+    """The folder that we work in may itself lie under `/opt` or `/usr`, so only the rest of the path counts."""
+    path = os.path.normpath(path)
+    own = path.removeprefix(command.cwd.rstrip("/") + "/")
+    return _THIRD_PARTY.search(path if own == path or command.cwd == "/" else f"./{own}") is not None and (
+        not disk.was_written(path)
+    )
+
+
+def executable_script(command: Command, disk: Disk) -> list[Step] | None:
+    """`./script`, as the interpreter that its first line names would run it."""
+    path = command.path(command.argv[0])
+    if is_third_party(path, command, disk) or (line := disk.first_line(path)) is None:
+        return None
+    interpreter = line[2:].split() if line.startswith("#!") else []
+    if interpreter and os.path.basename(interpreter[0]) == "env":
+        interpreter = leading_assignments(leading_options(interpreter[1:])[1])[1]
+    if not interpreter or os.path.basename(interpreter[0]) in SHELLS:
+        return _script_file(command, disk, list(command.argv))
+    return [Step(argv=[*interpreter, *command.argv], complete=False)] if disk.was_written(path) else None
+
+
+def sourced_script(command: Command, disk: Disk) -> Step | None:
+    words = leading_options(command.argv[1:])[1]
+    if not words or (_SETTINGS.search(path := command.path(words[0])) and not disk.was_written(path)):
+        return None
+    steps = _script_file(command, disk, words)
+    return steps[0] if steps else None
+
+
+def _script_file(command: Command, disk: Disk, words: list[str]) -> list[Step] | None:
+    if words[0] in _STANDARD_INPUT:
+        return None if command.stdin is None else [Step(text=command.stdin, arguments=words, stdin="")]
+    path = command.path(words[0])
+    if is_third_party(path, command, disk):
+        return [Step(argv=words)] if command.program in SHELLS else None
+    text = disk.read_script(path)
+    return None if text is None else [Step(text=text, arguments=words, source=(show(os.path.normpath(path)), text))]
+
+
+def _shell(command: Command, disk: Disk) -> list[Step] | None:
+    words = [f"-{word[1:]}" if re.fullmatch(r"\+[a-zA-Z]*[oO]", word) else word for word in command.argv[1:]]
+    options, operands = leading_options(words, "-o -O --rcfile --init-file")
+    if "--version" in options or "--help" in options:
+        return None
+    if "-n" in options or options.get("-o") == "noexec":
+        return []
+    if "-c" in options:
+        prelude = "set -e\n" if "-e" in options else ""
+        return [Step(text=prelude + operands[0], arguments=operands[1:])] if operands else None
+    return _script_file(command, disk, ["-", *operands] if "-s" in options or not operands else operands)
+
+
+LAUNCHERS: dict[str, Launcher] = dict.fromkeys(SHELLS, _shell)

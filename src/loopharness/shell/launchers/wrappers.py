@@ -1,0 +1,150 @@
+"""Programs that run the command in their arguments, on this machine."""
+
+from dataclasses import dataclass
+
+from loopharness.shell.command import Command
+from loopharness.shell.disk import Disk
+from loopharness.shell.steps import Launcher, Step, leading_assignments, leading_options, option, quoted
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """`PROGRAM [OPTIONS] [VERB [OPTIONS]] [OPERANDS] [NAME=VALUE...] COMMAND...`. Lists are separated by spaces."""
+
+    valued: str = ""  # options that take a value
+    verbs: str = ""  # one of these must come first
+    operands: int = 0  # words of its own before the command
+    folder: str = ""  # options that name the working folder
+    text: str = ""  # options whose value is shell text
+    inert: str = ""  # options with which it runs nothing
+    dashes: bool = False  # where there is a `--`, the command follows it
+    joins: bool = False  # the words are joined and given to a shell
+
+    def __call__(self, command: Command, disk: Disk) -> list[Step] | None:
+        valued = f"{self.valued} {self.folder} {self.text}"
+        options, words = leading_options(command.argv[1:], valued)
+        if self.verbs:
+            if not words or words[0] not in self.verbs.split():
+                return None
+            more, words = leading_options(words[1:], valued)
+            options |= more
+        for _ in range(self.operands):
+            more, words = leading_options(words[1:], valued)
+            options |= more
+        if self.dashes and "--" in command.argv:
+            words = list(command.argv[command.argv.index("--") + 1 :])
+        if option(options, f"{self.inert} --help --version") is not None:
+            return None
+        cwd = option(options, self.folder)
+        if (text := option(options, self.text)) is not None:
+            return [Step(text=text, cwd=cwd)]
+        env, words = leading_assignments(words)
+        if not words:
+            return None
+        return [Step(text=" ".join(words), cwd=cwd, env=env) if self.joins else Step(argv=words, cwd=cwd, env=env)]
+
+
+_SUDO = Wrapper(
+    "-u -g -h -p -C -R -T -U -r -t --user --group --host --prompt --role --type --close-from",
+    folder="-D --chdir",
+    inert="-l --list -e --edit -v -V",
+)
+
+
+def _sudo(command: Command, disk: Disk) -> list[Step] | None:
+    options, words = leading_options(command.argv[1:], f"{_SUDO.valued} {_SUDO.folder}")
+    if option(options, "-s -i --shell --login") is not None and len(words) < 2:
+        return [Step(argv=["sh", "-c", *words] if words else ["sh"])]
+    return _SUDO(command, disk)
+
+
+def _env(command: Command, disk: Disk) -> list[Step] | None:
+    arguments = command.argv[2:] if command.argv[1:2] == ("-",) else command.argv[1:]
+    options, words = leading_options(arguments, "-u --unset -C --chdir -S --split-string -P -a --argv0")
+    cwd = option(options, "-C --chdir")
+    if (text := option(options, "-S --split-string")) is not None:
+        return [Step(text=f"env {text} {quoted(words)}", cwd=cwd)]
+    env, words = leading_assignments(words)
+    return [Step(argv=words, cwd=cwd, env=env)] if words else None
+
+
+def _switch_user(command: Command, disk: Disk) -> list[Step] | None:
+    words = command.argv[1:]
+    for position, word in enumerate(words):
+        if word.startswith("--command="):
+            return [Step(text=word.partition("=")[2])]
+        if word == "--command" or (word.startswith("-") and not word.startswith("--") and word.endswith("c")):
+            return [Step(text="".join(words[position + 1 : position + 2]))]
+    if command.program == "runuser" and "-u" in words:
+        return Wrapper("-u -g -G")(command, disk)
+    if command.program == "script":
+        return Wrapper("-t", operands=1)(command, disk)
+    return None if command.stdin is None else [Step(argv=["sh"])]
+
+
+def _later(command: Command, disk: Disk) -> list[Step] | None:
+    script = leading_options(command.argv[1:], "-f -q -t")[0].get("-f")
+    return [Step(argv=["sh", script] if script else ["sh"])] if script or command.stdin else None
+
+
+def _tmux(command: Command, disk: Disk) -> list[Step] | None:
+    verb, *words = leading_options(command.argv[1:], "-L -S -f")[1] or [""]
+    options, words = leading_options(words, "-s -n -t -c -e -x -y -l -F")
+    if verb in ("send-keys", "send") and {"Enter", "C-m"} & set(words):
+        return [Step(text=" ".join("\n" if word in ("Enter", "C-m") else word for word in words), complete=False)]
+    if words and verb in ("new", "new-session", "new-window", "neww", "split-window", "splitw", "run", "run-shell"):
+        return [Step(text=words[0] if len(words) == 1 else quoted(words), cwd=options.get("-c"))]
+    return None
+
+
+def _proxy(command: Command, disk: Disk) -> list[Step] | None:
+    """`rtk git push`, which runs the same tool and trims its output."""
+    words = leading_options(command.argv[1:])[1]
+    words = words[1:] if words[:1] in (["proxy"], ["err"], ["test"], ["summary"]) else words
+    return [Step(argv=words)] if words else None
+
+
+_PLAIN = "nohup setsid unbuffer chronic busybox torsocks tsocks fakeroot eatmydata valgrind catchsegv pkexec winpty"
+
+LAUNCHERS: dict[str, Launcher] = {
+    **dict.fromkeys(_PLAIN.split(), Wrapper()),
+    **dict.fromkeys(("timeout", "gtimeout"), Wrapper("-k -s --kill-after --signal", operands=1)),
+    **dict.fromkeys(("su", "runuser", "sg", "script"), _switch_user),
+    **dict.fromkeys(("at", "batch"), _later),
+    "arch": Wrapper("-arch"),
+    "caffeinate": Wrapper("-t -w"),
+    "chroot": Wrapper(operands=1),
+    "chrt": Wrapper(operands=1, inert="-p"),
+    "doas": Wrapper("-u -C"),
+    "entr": Wrapper(joins=True),
+    "env": _env,
+    "exec": Wrapper("-a"),
+    "faketime": Wrapper(operands=1),
+    "firejail": Wrapper(),
+    "flock": Wrapper("-w -E --timeout --wait --conflict-exit-code", operands=1, text="-c --command"),
+    "gosu": Wrapper(operands=1),
+    "hub": lambda command, disk: [Step(argv=["git", *command.argv[1:]], complete=False)],
+    "ionice": Wrapper("-c -n --class --classdata", inert="-p"),
+    "ltrace": Wrapper("-e -o -p -s"),
+    "nice": Wrapper("-n --adjustment"),
+    "noglob": Wrapper(),
+    "nsenter": Wrapper("-t --target"),
+    "proxychains": Wrapper("-f"),
+    "retry": Wrapper("-t -d --times --delay", dashes=True),
+    "rtk": _proxy,
+    "screen": Wrapper("-S -c -t -p", inert="-X -r -l"),
+    "sshpass": Wrapper("-p -f -d -P"),
+    "stdbuf": Wrapper("-i -o -e"),
+    "strace": Wrapper("-e -o -p -s -u -E -P"),
+    "sudo": _sudo,
+    "systemd-inhibit": Wrapper("--what --who --why --mode"),
+    "systemd-run": Wrapper("-u -p -E --unit --property --setenv --uid", folder="--working-directory"),
+    "taskset": Wrapper(operands=1, inert="-p"),
+    "time": Wrapper("-f -o --format --output"),
+    "tmux": _tmux,
+    "unshare": Wrapper(),
+    "watch": Wrapper("-n --interval", joins=True),
+    "watchexec": Wrapper("-w -e -i -f --watch --exts --ignore --filter", dashes=True, joins=True),
+    "xcrun": Wrapper("--sdk -sdk --toolchain", inert="-f --find"),
+    "xvfb-run": Wrapper("-n -s -e -f -w --server-args --server-num"),
+}

@@ -1,0 +1,140 @@
+"""What a shell knows at one point of one way through the text."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from loopharness.shell.command import unknown
+from loopharness.shell.limits import MAX_STATES, check_size
+from loopharness.shell.syntax import Function
+
+Value = str | tuple[str, ...] | None  # a string, an array, or known to be unset
+
+
+class State(NamedTuple):
+    """Never changed in place, so that branches can share it."""
+
+    cwd: str
+    variables: Mapping[str, Value] = {}
+    exported: frozenset[str] = frozenset()
+    arguments: tuple[str, ...] = (unknown("$@"),)
+    functions: Mapping[str, Function] = {}
+    aliases: Mapping[str, str] = {}
+    options: frozenset[str] = frozenset()  # from `set` and `shopt`
+    folders: tuple[str, ...] = ()  # the `pushd` stack
+    traps: tuple[str, ...] = ()
+    shadowed: Mapping[str, Value] = {}  # what `local` hides until the function returns
+    stdin: str | None = None
+    output: str = ""  # what was printed, where something reads it
+    jump: str = ""  # `break`, `continue`, `return` or `exit`, until it lands
+    jump_levels: int = 0
+
+    def assign(self, name: str, value: Value) -> "State":
+        check_size(len(value or ""))
+        exported = self.exported | {name} if "allexport" in self.options else self.exported
+        return self._replace(variables={**self.variables, name: value}, exported=exported)
+
+    def export(self, values: Mapping[str, str]) -> "State":
+        if not values:
+            return self
+        return self._replace(variables={**self.variables, **values}, exported=self.exported.union(values))
+
+    def environment(self) -> dict[str, str]:
+        return {name: value for name in self.exported if isinstance(value := self.variables.get(name), str)}
+
+    def printing(self, text: str) -> "State":
+        check_size(len(self.output) + len(text))
+        return self._replace(output=self.output + text)
+
+
+class Frame(NamedTuple):
+    """Where the text being read stands, which is the same for every way through it."""
+
+    remote: str = ""
+    via: tuple[str, ...] = ()
+    depth: int = 0
+    calls: tuple[str, ...] = ()  # the functions that have not returned
+    certain: bool = True
+    last: bool = True  # nothing follows in the line
+    captured: bool = False  # something reads the output
+    tested: bool = False  # something looks at the status, so `set -e` is off
+    forked: bool = False  # in the background or in a pipeline
+
+    def unless(self, avoidable: object) -> "Frame":
+        return self._replace(certain=False) if avoidable else self
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The states in which a command succeeds, and those in which it fails. With an unknown status, both."""
+
+    passed: list[State] = field(default_factory=list)
+    failed: list[State] = field(default_factory=list)
+    # The status is expected and not proved, so what depends on the other status is still judged.
+    presumed: bool = False
+
+    @classmethod
+    def of(cls, state: State, status: bool | None = None) -> "Outcome":
+        return cls([state] if status is not False else [], [state] if status is not True else [])
+
+    @property
+    def states(self) -> list[State]:
+        return distinct([*self.passed, *self.failed])
+
+    def add(self, other: "Outcome") -> None:
+        self.passed = distinct([*self.passed, *other.passed])
+        self.failed = distinct([*self.failed, *other.failed])
+        self.presumed |= other.presumed
+
+    def map(self, change: Callable[[State], State]) -> "Outcome":
+        return Outcome([*map(change, self.passed)], [*map(change, self.failed)], self.presumed)
+
+
+def distinct(states: list[State]) -> list[State]:
+    """Without repeats and, past the limit, merged."""
+    if len(states) < 2:
+        return states
+    kept: list[State] = []
+    for state in states:
+        if state not in kept:
+            kept.append(state)
+    if len(kept) <= MAX_STATES:
+        return kept
+    jumps = dict.fromkeys((state.jump, state.jump_levels) for state in kept)
+    return [merge([state for state in kept if (state.jump, state.jump_levels) == jump]) for jump in jumps]
+
+
+def merge(states: list[State]) -> State:
+    """One state that stands for all of these: whatever they disagree on is unknown."""
+    first = states[0]
+
+    def agreed(name: str, otherwise: object) -> Any:
+        value = getattr(first, name)
+        return value if all(getattr(state, name) == value for state in states) else otherwise
+
+    variables = dict(first.variables)
+    for state in states[1:]:
+        for name in variables.keys() | state.variables.keys():
+            if variables.get(name, ...) != state.variables.get(name, ...):
+                variables[name] = unknown(f"${name}")
+    return first._replace(
+        variables=variables,
+        cwd=agreed("cwd", unknown("$PWD")),
+        arguments=agreed("arguments", (unknown("$@"),)),
+        folders=agreed("folders", ()),
+        stdin=agreed("stdin", unknown("input")),
+        output=agreed("output", "\n".join(dict.fromkeys(state.output for state in states)) + unknown("output")),
+        exported=frozenset().union(*(state.exported for state in states)),
+        functions={name: function for state in states for name, function in state.functions.items()},
+        traps=tuple(dict.fromkeys(trap for state in states for trap in state.traps)),
+    )
+
+
+def summarise(values: Iterable[str], source: str) -> str:
+    """One word that stands for all of these: the folder that they share, if any, and an unknown rest."""
+    listed = list(values)
+    shared = os.path.commonprefix(listed).partition("\0")[0]
+    folder = shared[: shared.rfind("/") + 1]
+    climbs = any(".." in value[len(folder) :].split("/") for value in listed)
+    return ("" if climbs else folder) + unknown(source)
