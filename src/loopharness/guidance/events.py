@@ -1,5 +1,97 @@
-"""This feature's part in each hook event."""
+"""Guidance's part in each hook event. Only the skill gate ever refuses a call: a failure here is just a notice."""
 
-from loopharness.context import Handlers
+import contextlib
 
-HANDLERS: Handlers = {}
+from loopharness.context import Context, Handlers
+from loopharness.events import Event, EventKind, Reply, ToolCall, ToolKind
+from loopharness.guidance import skills
+from loopharness.guidance.feedback import describe_findings, session_guidance, skill_refusal
+from loopharness.guidance.ledger import Baseline, Kept, Ledger, drop_old_ledgers, path_in
+from loopharness.guidance.library import Library, shared_packs
+from loopharness.guidance.loading import load_pack
+from loopharness.guidance.pack import Pack
+from loopharness.guidance.scanning import ScanError, introduced
+from loopharness.support.errors import HarnessError
+
+_CAN_WRITE = (ToolKind.WRITE, ToolKind.SHELL, ToolKind.MCP)
+
+
+def _session_start(event: Event, context: Context) -> Reply:
+
+    library = Library(context)
+    if event.source == "refresh":  # opencode is only rebuilding its system prompt
+        return Reply(context=session_guidance(context, library))
+    if event.source == "compact":
+        skills.forget_loads(context.project, event)
+    drop_old_ledgers(context.project)
+    if context.config.guidance:
+        with contextlib.suppress(OSError, HarnessError):  # `verify` reports a ledger with no baseline
+            Ledger(context.project, event.session).open()
+    notices = (f"loopharness: {problem}" for problem in library.problems)
+    return Reply(context=session_guidance(context, library), notice="\n".join(notices))
+
+
+def _before_tool(event: Event, context: Context) -> Reply | None:
+    if (call := event.call) is None or call.kind not in _CAN_WRITE:
+        return None
+    if call.kind is ToolKind.WRITE and (refusal := skill_refusal(event, call, context, Library(context))):
+        return Reply(block=refusal)
+    if context.config.guidance:
+        ledger = Ledger(context.project, event.session)
+        with contextlib.suppress(OSError, HarnessError):  # an edit that could not be kept is just not scanned
+            ledger.open()
+            ledger.mark_active()
+            for path in _written_paths(call, context):
+                ledger.keep(path)
+    return None
+
+
+def _after_tool(event: Event, context: Context) -> Reply | None:
+    if (call := event.call) is None or event.failed:
+        return None
+    if call.kind is ToolKind.WRITE:
+        return _report_findings(event, call, context) if context.config.guidance else None
+    skills.record_loads(context.project, event, call)
+    return None
+
+
+def _report_findings(event: Event, call: ToolCall, context: Context) -> Reply:
+
+    ledger, library = Ledger(context.project, event.session), Library(context)
+    edits = {path: texts for path in _written_paths(call, context) if (texts := ledger.advance(path))}
+    moved = "\n".join(before for before, after in edits.values() if not after)  # a patch can rename a file
+    findings, problems = [], library.problems
+    for path, (before, after) in edits.items():
+        try:
+            findings += introduced(path, before or moved, after, library.detectors_for(path))
+        except ScanError as error:
+            problems.append(str(error))
+    untold = [problem for problem in problems if context.project.first_time(f"{event.session} {problem}")]
+    return Reply(
+        context=f"loopharness: this edit introduced\n{describe_findings(findings)}" if findings else "",
+        notice="\n".join(f"loopharness: {problem}" for problem in untold),
+    )
+
+
+def _written_paths(call: ToolCall, context: Context) -> list[str]:
+    return list(dict.fromkeys(filter(None, (path_in(context.project, file) for file in (*call.paths, *call.deleted)))))
+
+
+def preload() -> None:
+
+    for model in (Baseline, Kept, Pack, skills.Loaded):
+        model.model_rebuild()
+    for _, folder in shared_packs().values():
+        with contextlib.suppress(OSError, HarnessError):  # each call finds the fault again, and reports it
+            if folder:
+                pack = load_pack(folder)
+                pack.settings.covers("")  # compiles the globs
+                for detector in pack.detectors:
+                    detector.covers("")
+
+
+HANDLERS: Handlers = {
+    EventKind.SESSION_START: _session_start,
+    EventKind.BEFORE_TOOL: _before_tool,
+    EventKind.AFTER_TOOL: _after_tool,
+}

@@ -1,0 +1,91 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from loopharness.cli.output import json_option, print_json, print_table, say
+from loopharness.context import Context
+from loopharness.guidance import manifest
+from loopharness.guidance.library import Library, Shelved
+from loopharness.guidance.loading import SETTINGS_FILE
+from loopharness.guidance.review import counted
+from loopharness.guidance.scanning import wrong_examples
+from loopharness.project import project_at
+from loopharness.support.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Row:
+    name: str
+    origin: str
+    state: str
+    description: str
+    detectors: list[str]
+    skills: list[str]
+    problems: list[str]
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@click.option("--test", "run_examples", is_flag=True, help="Run each detector's examples.")
+@click.option("--write-manifest", is_flag=True, help="Pin the files of the named packs as they are now.")
+@json_option
+def command(names: tuple[str, ...], run_examples: bool, write_manifest: bool, as_json: bool) -> None:
+    """List the guidance packs, or just NAMES: each a pack's name or folder. Exits 1 if one is faulty."""
+    library = Library(Context(project_at(Path.cwd())))
+    names = tuple(map(library.include, names))
+    if write_manifest:
+        for name in names or [name for name, (origin, _) in library.found.items() if origin == "project"]:
+            _write_manifest(name, library, quietly=as_json)
+    listed = names or dict.fromkeys((*library.found, *library.enabled_names))
+    rows = [_row(library.shelved(name), library, run_examples) for name in listed]
+    if as_json:
+        print_json(rows)
+    else:
+        _print(rows, run_examples)
+        for name in names if not run_examples and not write_manifest else ():
+            _print_detectors(library.shelved(name))
+    if any(row.problems for row in rows):
+        raise SystemExit(1)
+
+
+def _write_manifest(name: str, library: Library, *, quietly: bool) -> None:
+    _, folder = library.found[name]
+    if folder is None or not (folder / SETTINGS_FILE).is_file():
+        raise InputError(f"{folder or name} has no {SETTINGS_FILE}, so it is not a pack.")
+    count = manifest.write_manifest(folder)
+    if not quietly:
+        say(f"Pinned {counted(count, 'file')} in {folder / manifest.NAME}")
+
+
+def _row(shelved: Shelved, library: Library, run_examples: bool) -> _Row:
+    pack = shelved.pack
+    detectors = pack.detectors if pack else ()
+    wrong = [example for detector in detectors if run_examples for example in wrong_examples(detector)]
+    return _Row(
+        name=shelved.name,
+        origin=shelved.origin,
+        state=library.state_of(shelved),
+        description=pack.settings.description if pack else "",
+        detectors=[detector.id for detector in detectors],
+        skills=list(pack.skills) if pack else [],
+        problems=[shelved.problem] if shelved.problem else wrong,
+    )
+
+
+def _print(rows: list[_Row], ran_examples: bool) -> None:
+    print_table(
+        ("Pack", "From", "State", "Detectors", "Skills", "About"),
+        [(row.name, row.origin, row.state, len(row.detectors), ", ".join(row.skills), row.description) for row in rows],
+    )
+    for row in rows:
+        for problem in row.problems:
+            say(f"\n{row.name}: {problem}", colour="red")
+    if ran_examples and not any(row.problems for row in rows):
+        say(f"\nThe examples of all {sum(len(row.detectors) for row in rows)} detectors hold.", colour="green")
+
+
+def _print_detectors(shelved: Shelved) -> None:
+    if shelved.pack and shelved.pack.detectors:
+        say()
+        print_table(("Detector", "Severity", "Advice"), [(d.id, d.severity, d.advice) for d in shelved.pack.detectors])

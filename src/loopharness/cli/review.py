@@ -1,0 +1,28 @@
+"""The guidance half of `verify`: its options, and how its report is printed."""
+
+import click
+
+from loopharness.cli.output import say
+from loopharness.guidance.review import Review, Status
+
+critic_option = click.option(
+    "--critic",
+    type=click.Choice(["claude-code", "opencode", "pi"]),
+    is_flag=False,
+    flag_value="claude-code",
+    help="Also ask the critic to review the changes, through this host (default: claude-code). This calls a model.",
+)
+session_option = click.option("--session", help="The session to report on. Default: this one, or else the latest.")
+
+_COLOURS = {Status.OK: "green", Status.ERROR: "red", Status.SKIPPED: None}
+_MAX_DETAILS = 200
+
+
+def print_review(review: Review) -> None:
+    say("## Changes" + (f" in session {review.session}" if review.session else ""), bold=True)
+    for part in review.parts:
+        say(f"- {part.status} {part.name}: {part.summary}", colour=_COLOURS[part.status])
+        for detail in part.details[:_MAX_DETAILS]:
+            say(f"    {detail}")
+        if len(part.details) > _MAX_DETAILS:
+            say(f"    And {len(part.details) - _MAX_DETAILS} more, which --json lists.")

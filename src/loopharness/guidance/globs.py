@@ -1,0 +1,37 @@
+"""File globs as people know them from `.gitignore`, with `{a,b}` added."""
+
+import functools
+import re
+from collections.abc import Iterable
+
+_TOKEN = re.compile(r"\*\*/|\*\*|\{[^{}]*\}|\[!?[^]/\\[]+\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def matches(path: str, globs: Iterable[str]) -> bool:
+    """`path` is relative to the project's root. A glob that names a folder covers all that is in it."""
+    return any(_compiled(glob).fullmatch(path) for glob in globs)
+
+
+@functools.cache
+def _compiled(glob: str) -> re.Pattern[str]:
+    glob = glob.replace("\\", "/").rstrip("/")
+    at_any_depth = "" if "/" in glob else _WILDCARDS["**/"]
+    return re.compile(f"{at_any_depth}{_translated(glob.removeprefix('./').lstrip('/'))}(?:/.*)?", re.DOTALL)
+
+
+def _translated(glob: str) -> str:
+    return "".join(map(_token_regex, _TOKEN.findall(re.sub(r"\*{3,}", "**", glob))))
+
+
+def _token_regex(token: str) -> str:
+    if token in _WILDCARDS:
+        return _WILDCARDS[token]
+    if len(token) == 1:
+        return re.escape(token)
+    if token.startswith("{"):
+        return f"(?:{'|'.join(_translated(choice.strip()) for choice in token[1:-1].split(','))})"
+    negation, members = ("^/", token[2:-1]) if token.startswith("[!") and token != "[!]" else ("", token[1:-1])
+    ranges = re.findall(r"(.)(?:-(.))?", members, re.DOTALL)
+    one_of = "".join("-".join(map(re.escape, sorted((first, last or first)))) for first, last in ranges)
+    return f"(?:[{negation}{one_of}]|{re.escape(token)})"  # `app/[id]/` is also a real folder's name

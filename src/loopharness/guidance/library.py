@@ -1,0 +1,181 @@
+"""Finding packs, and choosing those that apply to a project and to a file."""
+
+import contextlib
+import functools
+import importlib.util
+import json
+import os
+import re
+import sys
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from loopharness.context import Context
+from loopharness.guidance.loading import load_pack
+from loopharness.guidance.pack import Detector, Pack
+from loopharness.project import Project
+from loopharness.support.errors import HarnessError, InputError
+from loopharness.support.files import read_typed
+from loopharness.vcs.git import Git
+
+SHIPPED = Path(__file__).parent / "packs"
+ENTRY_POINTS = "loopharness.packs"
+_NO_PACKS = "none"
+_MAX_WALKED_FOLDERS = 2000
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "package.json": json.loads,
+    "pyproject.toml": tomllib.loads,
+    "Cargo.toml": tomllib.loads,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shelved:
+    """A pack that was found, or that the config names. It has either `pack` or `problem`."""
+
+    name: str
+    origin: str
+    pack: Pack | None = None
+    problem: str = ""
+
+
+class Library:
+    """The packs of one project, each loaded on first use."""
+
+    def __init__(self, context: Context) -> None:
+        self._project, self._config = context.project, context.config
+        self._dependencies = functools.cache(_dependencies_in)
+
+    @functools.cached_property
+    def found(self) -> dict[str, tuple[str, Path | None]]:
+        """Each pack's origin and folder. The project's hides an installed one of its name, and that a shipped one."""
+        roots = filter(None, (self._project.main_root, self._project.root))
+        own = [folder for root in roots for folder in _subfolders(Project(root, None).loop_dir / "packs")]
+        own += [self._project.root / name for name in self._config.packs or () if "/" in name]
+        return shared_packs() | {folder.name: ("project", folder) for folder in own}
+
+    def include(self, name_or_folder: str) -> str:
+        """The name of a pack that a person asked about. One given by its folder need not be the project's."""
+        if name_or_folder in self.found:
+            return name_or_folder
+        folder = Path(name_or_folder).resolve()
+        if not folder.is_dir():
+            raise InputError(f"{name_or_folder} is neither a folder nor one of the packs: {', '.join(self.found)}.")
+        if self.found.get(folder.name, ("", None))[1] != folder:
+            self.found[folder.name] = ("folder", folder)
+        return folder.name
+
+    @functools.cached_property
+    def enabled_names(self) -> list[str]:
+        named = self._config.packs
+        names = self.found if named is None else [Path(name).name for name in named if name.lower() != _NO_PACKS]
+        return list(dict.fromkeys(names)) if self._config.guidance else []
+
+    @functools.cached_property
+    def enabled(self) -> list[Shelved]:
+        return [self.shelved(name) for name in self.enabled_names]
+
+    @property
+    def packs(self) -> list[Pack]:
+        return [shelved.pack for shelved in self.enabled if shelved.pack]
+
+    @property
+    def problems(self) -> list[str]:
+        return [f"The pack {each.name} failed to load: {each.problem}" for each in self.enabled if each.problem]
+
+    def shelved(self, name: str) -> Shelved:
+        origin, folder = self.found.get(name, ("config", None))
+        if folder is None or not folder.is_dir():
+            return Shelved(name=name, origin=origin, problem="No pack of that name was found.")
+        try:
+            return Shelved(name=name, origin=origin, pack=load_pack(folder, self._project.state_dir / "packs"))
+        except (HarnessError, OSError) as error:
+            return Shelved(name=name, origin=origin, problem=str(error))
+
+    def state_of(self, shelved: Shelved) -> str:
+        if shelved.pack is None:
+            return "failed"
+        if shelved.name not in self.enabled_names or shelved.origin == "folder":
+            return "off"
+        return "active" if self.fits(shelved.pack) else "idle"
+
+    def applies(self, pack: Pack, path: str) -> bool:
+        return pack.settings.covers(path) and self.has_dependency(pack, path)
+
+    def has_dependency(self, pack: Pack, path: str) -> bool:
+        """In a monorepo, what counts is what the folders above the file depend on."""
+        wanted = set(map(_canonical, pack.settings.depends_on))
+        return not wanted or any(wanted & self._dependencies(self._project.root / up) for up in Path(path).parents)
+
+    def detectors_for(self, path: str) -> list[Detector]:
+        packs = [pack for pack in self.packs if self.applies(pack, path)]
+        return [detector for pack in packs for detector in pack.detectors if detector.covers(path)]
+
+    def fits(self, pack: Pack) -> bool:
+        """Whether it applies to any file in the project. This lists them all, so it is not for each edit."""
+        files = self._files
+        if pack.settings.depends_on:
+            homes = ["", *(path[: path.rfind("/") + 1] for path in files if path.endswith(tuple(_PARSERS)))]
+            dependants = tuple(home for home in homes if self.has_dependency(pack, f"{home}any"))
+            files = [path for path in files if path.startswith(dependants)]
+        return any(map(pack.settings.covers, files))
+
+    @functools.cached_property
+    def _files(self) -> list[str]:
+        root = self._project.root
+        if self._project.checkout:
+            return Git(root).names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        files: list[str] = []
+        for _, (folder, subfolders, names) in zip(range(_MAX_WALKED_FOLDERS), os.walk(root), strict=False):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".") and name != "node_modules"]
+            files += (os.path.relpath(os.path.join(folder, name), root) for name in names)
+        return files
+
+
+def shared_packs() -> dict[str, tuple[str, Path | None]]:
+    """The packs that belong to no project."""
+    installs = tuple(os.stat(folder).st_mtime_ns for folder in sys.path if os.path.isdir(folder))
+    return {folder.name: ("shipped", folder) for folder in _subfolders(SHIPPED)} | _installed(installs)
+
+
+@functools.lru_cache(maxsize=1)
+def _installed(_installs: tuple[int, ...]) -> dict[str, tuple[str, Path | None]]:
+    """An entry point `NAME = PACKAGE` offers the folder NAME in that package. None of its code is imported."""
+    from importlib.metadata import entry_points  # reads every installed package's metadata, hence the cache
+
+    packs: dict[str, tuple[str, Path | None]] = {}
+    for entry in entry_points(group=ENTRY_POINTS):
+        top, *inner = entry.value.strip().split(".")
+        spec = importlib.util.find_spec(top) if top.isidentifier() else None
+        homes = list(spec.submodule_search_locations or ()) if spec else []
+        packs[entry.name] = ("installed", Path(homes[0], *inner, entry.name) if homes else None)
+    return packs
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [folder / name for name in names if not name.startswith((".", "__")) and os.path.isdir(folder / name)]
+
+
+def _dependencies_in(folder: Path) -> set[str]:
+    names: list[str] = []
+    for file, parse in _PARSERS.items():
+        with contextlib.suppress(HarnessError, ValueError, RecursionError):  # no such file, or one in mid-edit
+            names += _declared(parse(read_typed(folder / file)))
+    return set(map(_canonical, names))
+
+
+def _declared(table: Any) -> Iterator[str]:
+    """The packages under any key that ends in `dependencies`, be they a table's keys or a list of requirements."""
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key.lower().endswith("dependencies") and isinstance(value, dict | list):
+            yield from (re.split(r"[^\w@/.-]", item)[0] for item in value if isinstance(item, str))
+        else:
+            yield from _declared(value)
+
+
+def _canonical(package: str) -> str:
+    return package.lower().replace("_", "-")

@@ -1,0 +1,97 @@
+"""What a pack is: the keys of `pack.yaml` and of a detector's front matter, and the loaded whole."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from loopharness.guidance import globs
+from loopharness.support.records import Model, Record
+
+FORMAT_VERSION = 1
+SKILL_FILE = "SKILL.md"
+
+Severity = Literal["info", "warning", "error"]
+# ast-grep panics on a name that it does not know.
+Language = Literal[
+    "bash", "c", "cpp", "csharp", "css", "elixir", "go", "haskell", "html", "java", "javascript", "json", "kotlin",
+    "lua", "php", "python", "ruby", "rust", "scala", "swift", "tsx", "typescript", "yaml",
+]  # fmt: skip
+Words = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+
+
+class _Typed(Model):
+    """A misspelt key would silently change what is matched."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Check(_Typed):
+    run: str  # `{files}` stands for the changed files
+    when: Words = ()  # paths that must exist, or the check is skipped
+
+
+class Settings(_Typed):
+    """`pack.yaml`."""
+
+    version: int = FORMAT_VERSION
+    description: str = ""
+    language: Language | None = None
+    files: Annotated[Words, Field(min_length=1)]
+    exclude: Words = ()
+    depends_on: Words = ()
+    guidance: Annotated[str, Field(max_length=600)] = ""
+    require_skill: dict[str, Words] = {}
+    checks: dict[
+        str, Annotated[Check, BeforeValidator(lambda value: {"run": value} if isinstance(value, str) else value)]
+    ] = {}
+
+    def covers(self, path: str) -> bool:
+        return globs.matches(path, self.files) and not globs.matches(path, self.exclude)
+
+
+class Detector(_Typed):
+    id: str  # `pack/file name`
+    advice: Annotated[str, Field(min_length=1, max_length=600)]
+    matching: tuple[str, ...]
+    not_matching: tuple[str, ...]
+
+    severity: Severity = "warning"
+    language: Language | None = None
+    rule: dict[str, Any] | None = None
+    constraints: dict[str, Any] = {}
+    utils: dict[str, Any] = {}
+    regex: str | None = None
+    keywords: Words = ()  # text that holds none of these cannot match, so it is not searched
+    files: Words = ()
+    exclude: Words = ()
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.rule is None) == (not self.regex):
+            raise ValueError("give either `rule` or `regex`")
+        if self.rule is not None and self.language is None:
+            raise ValueError("a `rule` needs a `language`, here or in pack.yaml")
+        if not self.matching or not self.not_matching:
+            raise ValueError("give a fenced example under `## Matches`, and one under `## Does not match`")
+        return self
+
+    def covers(self, path: str) -> bool:
+        return (not self.files or globs.matches(path, self.files)) and not globs.matches(path, self.exclude)
+
+    def may_match(self, text: str) -> bool:
+        return not self.keywords or any(keyword in text for keyword in self.keywords)
+
+
+class Pack(Record):
+    """A pack that has loaded. It is stored only as a cache of its folder."""
+
+    name: str
+    folder: Path
+    stamp: str  # changes whenever a file in the folder does
+    settings: Settings
+    skills: tuple[str, ...]
+    detectors: tuple[Detector, ...]
+
+    def skill_folder(self, skill: str) -> Path:
+        return self.folder / "skills" / skill

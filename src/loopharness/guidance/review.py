@@ -1,0 +1,180 @@
+"""What `verify` reports beside the rubric: the packs' view of the files that a session changed."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from loopharness.context import Context
+from loopharness.gate.decision import decide, shell_call
+from loopharness.guidance import skills
+from loopharness.guidance.critic import ask_critic
+from loopharness.guidance.ledger import Change, Ledger, chosen_session
+from loopharness.guidance.library import Library
+from loopharness.guidance.pack import Check
+from loopharness.guidance.scanning import Finding, ScanError, introduced
+from loopharness.support import processes
+from loopharness.support.errors import HarnessError
+from loopharness.support.secrets import redact
+
+_OUTPUT_BYTES = 4000
+
+
+class Status(StrEnum):
+    OK = "ok"
+    ERROR = "error"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str  # `packs`, `ledger`, `findings`, `check PACK/NAME`, `skills` or `critic`
+    status: Status
+    summary: str
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangedFile:
+    path: str
+    kind: str
+    via: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    status: Status  # an error if any part is; skipped if every part is
+    session: str | None
+    parts: tuple[Part, ...]
+    changes: tuple[ChangedFile, ...]
+    findings: tuple[Finding, ...]
+    skills: tuple[str, ...]
+
+    @property
+    def failed(self) -> bool:
+        return self.status is Status.ERROR
+
+
+def review_changes(context: Context, *, session: str | None = None, critic: str | None = None) -> Review:
+    """Runs the packs' commands, so a hook calls it only in an enrolled project. `critic` names a runner to ask."""
+    session, library = chosen_session(context.project, session), Library(context)
+    changes, ledger_part = _changes(context, session)
+    findings, findings_part = _scan(changes, library)
+    loaded = [each.skill for each in skills.loaded_in(context.project, session)] if session else []
+    parts = (
+        _packs_part(context, library),
+        ledger_part,
+        findings_part,
+        *_check_parts(changes, context, library),
+        _skills_part(loaded, changes, context, library),
+        _critic_part(changes, context, critic),
+    )
+    statuses = {part.status for part in parts}
+    return Review(
+        status=next(status for status in (Status.ERROR, Status.OK, Status.SKIPPED) if status in statuses),
+        session=session,
+        parts=parts,
+        changes=tuple(ChangedFile(path=change.path, kind=change.kind, via=change.via) for change in changes),
+        findings=tuple(findings),
+        skills=tuple(dict.fromkeys(loaded)),
+    )
+
+
+def _packs_part(context: Context, library: Library) -> Part:
+    if problems := library.problems:
+        return Part("packs", Status.ERROR, f"{len(problems)} failed to load", tuple(problems))
+    if not library.packs:
+        return Part("packs", Status.SKIPPED, "none is enabled" if context.config.guidance else "guidance is off")
+    return Part("packs", Status.OK, f"loaded {', '.join(pack.name for pack in library.packs)}")
+
+
+def _changes(context: Context, session: str | None) -> tuple[list[Change], Part]:
+    if not context.config.guidance:
+        return [], Part("ledger", Status.SKIPPED, "guidance is off")
+    if session is None:
+        return [], Part("ledger", Status.SKIPPED, "no session has worked here")
+    ledger = Ledger(context.project, session)
+    if not ledger.folder.is_dir():
+        return [], Part("ledger", Status.SKIPPED, f"session {session} has no ledger")
+    try:
+        changes = ledger.changes()
+    except (HarnessError, OSError) as error:
+        return [], Part("ledger", Status.ERROR, str(error))
+    details = tuple(f"{change.kind} {change.path}{' (shell)' * (change.via == 'shell')}" for change in changes)
+    return changes, Part("ledger", Status.OK, f"{counted(len(changes), 'file')} changed", details)
+
+
+def _scan(changes: list[Change], library: Library) -> tuple[list[Finding], Part]:
+    findings: list[Finding] = []
+    errors, scanned = [], 0
+    for change in changes:
+        if not change.now.exists or not (detectors := library.detectors_for(change.path)):
+            continue
+        try:
+            if change.now.text is None or any(version.text is None for version in change.earlier):
+                raise ScanError(f"{change.path} was not scanned: it is, or was, binary or larger than 1 MiB.")
+            new, *others = (
+                introduced(change.path, old.text or "", change.now.text, detectors) for old in change.earlier
+            )
+            findings += (finding for finding in new if all(finding in other for other in others))
+            scanned += 1
+        except ScanError as error:
+            errors.append(str(error))
+    if not scanned and not errors:
+        return [], Part("findings", Status.SKIPPED, "no changed file has detectors")
+    failed = errors or any(finding.severity == "error" for finding in findings)
+    summary = f"{counted(len(findings), 'finding')} in {counted(scanned, 'scanned file')}"
+    details = (*errors, *(f"{finding}: {finding.advice}" for finding in findings))
+    return findings, Part("findings", Status.ERROR if failed else Status.OK, summary, details)
+
+
+def _check_parts(changes: list[Change], context: Context, library: Library) -> Iterator[Part]:
+    for pack in library.packs:
+        files = [change.path for change in changes if change.now.exists and library.applies(pack, change.path)]
+        for name, check in pack.settings.checks.items() if files else ():
+            yield _run_check(f"check {pack.name}/{name}", check, files, context)
+
+
+def _run_check(name: str, check: Check, files: list[str], context: Context) -> Part:
+    root = context.project.root
+    if missing := [path for path in check.when if not (root / path).exists()]:
+        return Part(name, Status.SKIPPED, f"the project has no {missing[0]}")
+    command = check.run.replace("{files}", shlex.join(f"./{file}" for file in files))  # never read as an option
+    if (decision := decide(shell_call(command, root), context)).held:
+        return Part(name, Status.ERROR, f"`{check.run}` was refused", (decision.reasons,))
+    timeout = context.config.check_timeout
+    try:
+        done = processes.run(["sh", "-c", command], cwd=root, timeout=timeout, merge_stderr=True, keep=_OUTPUT_BYTES)
+    except HarnessError as error:
+        return Part(name, Status.ERROR, str(error))
+    if done.ok:
+        return Part(name, Status.OK, f"`{check.run}` passed")
+    outcome = f"timed out after {timeout:g} s" if done.timed_out else f"exited {done.status}"
+    return Part(name, Status.ERROR, f"`{check.run}` {outcome}", tuple(redact(done.text).splitlines()))
+
+
+def _skills_part(loaded: list[str], changes: list[Change], context: Context, library: Library) -> Part:
+    """The skill gate sees only write tools. This catches what the shell wrote."""
+    known = set(map(skills.bare_name, loaded))
+    unread = tuple(
+        f"{change.path} was changed without the skill `{skill}`."
+        for change in changes
+        for skill in skills.required_for(change.path, context, library)
+        if skills.bare_name(skill) not in known
+    )
+    summary = f"read {', '.join(dict.fromkeys(loaded))}" if loaded else "none was read"
+    return Part("skills", Status.ERROR if unread else Status.OK if loaded else Status.SKIPPED, summary, unread)
+
+
+def _critic_part(changes: list[Change], context: Context, runner: str | None) -> Part:
+    if runner is None:
+        return Part("critic", Status.SKIPPED, "not asked for")
+    try:
+        answer = ask_critic(runner, changes, context)
+    except (HarnessError, OSError) as error:
+        return Part("critic", Status.ERROR, f"unavailable: {error}")
+    return Part("critic", Status.OK, "reviewed the changes", tuple(answer.splitlines()))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,4 @@
+version: 1
+description: Our own rules.
+language: python
+files: ['*.py']
