@@ -1,0 +1,50 @@
+"""`loopharness eval`. A subcommand's module is imported only when it is called."""
+
+import importlib
+from typing import Any
+
+import click
+
+from loopharness.evals.errors import EvalError
+
+# `name` is the click command `command` in cli/eval/<name>.py, with `_` for `-`.
+SUMMARIES = {
+    "run": "Run a skill's cases, and compare them with their baselines.",
+    "baseline": "Run a skill's cases, and record how they do.",
+    "accept": "Make a case's newest result its baseline.",
+    "promote": "Make regressions block, where they only warned.",
+    "status": "Show the mode, today's spend and the latest runs.",
+    "trend": "Show pass rates and cost over time.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUMMARIES:
+            return None
+        subcommand: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        subcommand.name = cmd_name
+        return subcommand
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(SUMMARIES.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:  # a full disk is a harness error
+            raise EvalError(str(error)) from error
+
+
+@click.group(cls=_Commands)
+def command() -> None:
+    """Run skill evals, scenarios and comparisons.
+
+    Exit codes: 12 for a blocking regression, 13 for a harness error, 2 for bad input.
+    """

@@ -1,0 +1,66 @@
+"""The parts that every case format has: ids, prompts, checks and fixtures."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from loopharness.evals.checks.base import Check, inside_work_folder
+from loopharness.evals.documents import Text, field_error, validate
+from loopharness.evals.extensions.registry import UnknownExtensionError, find
+from loopharness.evals.skills.tree import walk_files
+
+
+def _usable_as_file_name(text: str) -> str:
+    if not re.fullmatch(r"\w[^/\\\x00-\x1f]*", text) or len(text.encode(errors="replace")) > 200:
+        raise ValueError(f"`{text[:60]}` cannot name a file. Start with a letter or a digit, and use no slash")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+CaseId = Annotated[Text, AfterValidator(_usable_as_file_name)]
+Prompt = Annotated[Text, AfterValidator(_not_blank)]
+
+
+def read_checks(entries: Sequence[Mapping[str, Any]], file: Path, field: str) -> tuple[Check, ...]:
+    checks = []
+    for index, entry in enumerate(entries):
+        where = f"{field}[{index}]"
+        if not isinstance(kind := entry.get("kind"), str):
+            raise field_error(file, f"{where}.kind", "is missing")
+        try:
+            checks.append(validate(find("check", kind), entry, file, where))
+        except UnknownExtensionError as error:
+            raise field_error(file, f"{where}.kind", str(error)) from error
+    return tuple(checks)
+
+
+def read_fixtures(sources: Mapping[str, str], base: Path, boundary: Path, file: Path, field: str) -> dict[str, Path]:
+    """A relative source starts at `base` and must stay in `boundary`. A folder stands for the files in it."""
+    fixtures: dict[str, Path] = {}
+    for destination, source in sources.items():
+        try:
+            inside_work_folder(destination)
+            files = _source_files(source, base, boundary)
+        except ValueError as error:
+            raise field_error(file, f"{field}.{destination}", str(error)) from error
+        fixtures |= {str(PurePosixPath(destination, below)): path for below, path in files.items()}
+    return fixtures
+
+
+def _source_files(source: str, base: Path, boundary: Path) -> dict[str, Path]:
+    path = base / source
+    files = {name: Path(entry.path) for name, entry in walk_files(path)} if path.is_dir() else {"": path}
+    limit = boundary.resolve()
+    if not Path(source).is_absolute() and not all(file.resolve().is_relative_to(limit) for file in files.values()):
+        raise ValueError(f"`{source}` escapes {boundary}. Move the file there, or give its absolute path")
+    if not (path.is_file() or path.is_dir()):
+        raise ValueError(f"there is no file at {path}")
+    return files

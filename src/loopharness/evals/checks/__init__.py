@@ -1,0 +1,1 @@
+"""The built-in checks. Each is a `Check`, named in `extensions/builtin.py`."""

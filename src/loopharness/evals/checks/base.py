@@ -1,0 +1,111 @@
+"""What a check is: settings from a case file, and a way to grade what an agent did."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import AfterValidator
+
+from loopharness.evals.documents import Text
+from loopharness.evals.settings import Settings
+from loopharness.hosts.runner import Transcript
+from loopharness.support.records import Model
+
+if TYPE_CHECKING:
+    from loopharness.evals.judge.panel import Panel
+
+
+def inside_work_folder(path: str) -> str:
+    parsed = PurePosixPath(path)
+    if parsed.is_absolute() or ".." in parsed.parts or not parsed.parts or "\0" in path:
+        raise ValueError(f"`{path}` escapes the work folder. Give a relative path with no `..`")
+    return path
+
+
+WorkPath = Annotated[Text, AfterValidator(inside_work_folder)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """All that a check may look at, after one turn."""
+
+    transcript: Transcript
+    transcript_path: Path
+    workdir: Path
+    prompt: str
+    skill: str  # the name of the skill under test
+    env: Mapping[str, str]  # for a program that a check runs; it holds no credential
+    settings: Settings
+    judge: "Panel"
+    interrupted: Callable[[], bool]
+
+
+class Span(Model):
+    start_line: int
+    end_line: int
+    transcript_path: str
+
+
+class Proposal(Model):
+    """What would make a failed check pass. It is advice, and nothing applies it."""
+
+    kind: str
+    confidence: Literal["high", "medium"] = "high"
+    instruction: str
+    patch_snippet: str
+    auto_apply: Literal[False] = False
+
+
+class CheckResult(Model, extra="allow"):
+    """With `error` set the check could not be decided, and `passed` is false."""
+
+    kind: str
+    passed: bool
+    error: bool = False
+    failed_check_id: str
+    expected: Any = None
+    actual: Any = None
+    diff_hint: str = ""
+    transcript_span: Span | None = None
+    fix_proposal: Proposal | None = None
+
+
+class Check(Model, frozen=True):
+    """A subclass declares its keys as fields, and refuses values with which it could never fail."""
+
+    kind: str
+
+    @property
+    @abstractmethod
+    def subject(self) -> str:
+        """What tells this check from others of its kind."""
+
+    @abstractmethod
+    def grade(self, evidence: Evidence) -> CheckResult: ...
+
+    def result(
+        self,
+        passed: bool,
+        *,
+        expected: Any,
+        actual: Any,
+        hint: str = "",
+        proposal: Proposal | None = None,
+        **details: Any,
+    ) -> CheckResult:
+        """`hint` and `proposal` are kept only for a failure."""
+        return CheckResult(
+            kind=self.kind,
+            passed=passed,
+            failed_check_id=f"{self.kind}:{self.subject}",
+            expected=expected,
+            actual=actual,
+            diff_hint="" if passed else hint,
+            fix_proposal=None if passed else proposal,
+            **details,
+        )
+
+    def undecided(self, reason: str, *, expected: Any = None, **details: Any) -> CheckResult:
+        return self.result(False, expected=expected, actual=None, hint=reason, error=True, **details)

@@ -1,0 +1,76 @@
+import itertools
+import json
+from typing import Any
+
+import jq
+from pydantic import field_validator
+
+from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal, WorkPath
+from loopharness.support.errors import InputError
+from loopharness.support.files import read_typed
+
+MAX_FILE_BYTES = 32 * 1024 * 1024
+MAX_RESULTS = 1_000_000
+_MAX_SHOWN = 50
+
+
+class JqPathContains(Check, frozen=True):
+    """Each value in `contains` is among what the jq program `path` yields from `file`. Arrays are opened once."""
+
+    file: WorkPath
+    path: str
+    contains: list[Any]
+
+    @field_validator("path")
+    @classmethod
+    def _compiles(cls, path: str) -> str:
+        jq.compile(path)
+        return path
+
+    @field_validator("contains")
+    @classmethod
+    def _not_empty(cls, contains: list[Any]) -> list[Any]:
+        if not contains:
+            raise ValueError("is empty, so the check could never fail")
+        return contains
+
+    @property
+    def subject(self) -> str:
+        return f"{self.file}:{self.path}"
+
+    def grade(self, evidence: Evidence) -> CheckResult:
+        try:
+            text = read_typed(evidence.workdir / self.file, limit=MAX_FILE_BYTES)
+            results = list(itertools.islice(jq.compile(self.path).input_text(text), MAX_RESULTS))
+        except InputError as error:
+            hint = str(error).removeprefix(f"{evidence.workdir}/")
+            return self.result(False, expected=self.contains, actual=None, hint=hint)
+        except ValueError as error:
+            return self.result(False, expected=self.contains, actual=[], hint=f"jq failed on {self.file}: {error}")
+        found = [item for result in results if result is not None for item in _opened(result)]
+        missing = [wanted for wanted in self.contains if not any(_same(wanted, item) for item in found)]
+        snippet = json.dumps(missing, ensure_ascii=False)
+        return self.result(
+            not missing,
+            expected=self.contains,
+            actual=found[:_MAX_SHOWN],
+            hint=f"{self.path} in {self.file} lacks {snippet}.",
+            proposal=Proposal(
+                kind="jq_path_missing_values",
+                instruction=f"Have the skill put {snippet} at {self.path} in {self.file}.",
+                patch_snippet=snippet,
+            ),
+        )
+
+
+def _opened(result: Any) -> list[Any]:
+    return result if isinstance(result, list) else [result]
+
+
+def _same(first: Any, second: Any) -> bool:
+    """JSON equality. Python's own has `True == 1`."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(_same(first[key], second[key]) for key in first)
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return isinstance(first, bool) == isinstance(second, bool) and bool(first == second)

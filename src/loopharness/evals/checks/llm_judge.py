@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from loopharness.evals.checks.base import Check, CheckResult, Evidence, WorkPath
+from loopharness.evals.judge.question import Question, describe_work, read_excerpt
+
+MAX_JUDGED_CHARACTERS = 200_000
+_EXPECTED = "PASS by majority"
+
+
+class LlmJudge(Check, frozen=True):
+    """Most of `samples` model votes say that the work meets `rubric`."""
+
+    rubric: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    target_file: WorkPath | None = None  # unset, the transcript and the work folder's files are judged
+    samples: int = Field(default=3, ge=1, le=25)
+    judge_model: str | None = None
+    judge_runner: str | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.rubric[:60]
+
+    def grade(self, evidence: Evidence) -> CheckResult:
+        if self.target_file is None:
+            work = describe_work(evidence.transcript, evidence.workdir)
+        elif (target := evidence.workdir / self.target_file).is_file():
+            work = read_excerpt(target, MAX_JUDGED_CHARACTERS + 1)
+        else:
+            hint = f"The agent left no file at {self.target_file} to judge."
+            return self.result(False, expected=_EXPECTED, actual="missing", hint=hint)
+        if len(work) > MAX_JUDGED_CHARACTERS:
+            reason = f"The text to judge is longer than the limit of {MAX_JUDGED_CHARACTERS:,} characters."
+            return self.undecided(reason, expected=_EXPECTED)
+        question = Question(rubric=self.rubric, task=evidence.prompt, work=work)
+        ruling = evidence.judge.rule(question, self.samples, model=self.judge_model, runner=self.judge_runner)
+        verdict, details = ruling.majority_verdict, ruling.model_dump()
+        if verdict is None:
+            return self.undecided(f"The judge gave no verdict: {ruling.reason}", expected=_EXPECTED, judge=details)
+        return self.result(verdict == "PASS", expected=_EXPECTED, actual=verdict, hint=ruling.reason, judge=details)

@@ -1,0 +1,83 @@
+"""Checks on the text that the agent wrote, decoded: never on the host's JSON round it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import field_validator
+
+from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal, Span
+from loopharness.evals.documents import Text
+from loopharness.hosts.runner import Said, Transcript
+
+
+class _Search(Check, frozen=True):
+    value: Text
+    include_tools: bool = False  # also search what tools were given and gave back
+
+    @field_validator("value")
+    @classmethod
+    def _not_blank(cls, value: str) -> str:
+        if not value.strip():
+            raise ValueError("is empty, so the check would prove nothing")
+        return value.strip("\n")  # a YAML block ends with a newline that nobody meant
+
+    @property
+    def subject(self) -> str:
+        return self.value
+
+    def first_hit(self, evidence: Evidence) -> Span | None:
+        for text, line in self._texts(evidence.transcript):
+            if self.value in text.replace("\r\n", "\n"):
+                line = max(line, 1)
+                return Span(start_line=line, end_line=line, transcript_path=str(evidence.transcript_path))
+        return None
+
+    def _texts(self, transcript: Transcript) -> Iterator[tuple[str, int]]:
+        for step in transcript.steps:
+            if isinstance(step, Said):
+                yield step.text, step.line
+            elif self.include_tools:
+                yield from ((text, step.line) for text in _strings([step.arguments, step.result]))
+        yield transcript.answer, transcript.steps[-1].line if transcript.steps else 1
+
+
+class OutputContains(_Search, frozen=True):
+    def grade(self, evidence: Evidence) -> CheckResult:
+        hit = self.first_hit(evidence)
+        return self.result(
+            hit is not None,
+            expected=self.value,
+            actual="present" if hit else "absent",
+            hint=f"The agent never wrote {self.value!r}. It ended with {evidence.transcript.answer.strip()[-200:]!r}.",
+            proposal=Proposal(
+                kind="literal_string_missing",
+                instruction=f"Have the skill tell the agent to write {self.value!r}.",
+                patch_snippet=self.value,
+            ),
+            transcript_span=hit,
+        )
+
+
+class OutputNotContains(_Search, frozen=True):
+    def grade(self, evidence: Evidence) -> CheckResult:
+        hit = self.first_hit(evidence)
+        return self.result(
+            hit is None,
+            expected=f"absence of {self.value}",
+            actual="present" if hit else "absent",
+            hint=f"The agent wrote {self.value!r}.",
+            proposal=Proposal(
+                kind="forbidden_string_present",
+                instruction=f"Remove what leads the agent to write {self.value!r}, or have the skill forbid it.",
+                patch_snippet=self.value,
+            ),
+            transcript_span=hit,
+        )
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

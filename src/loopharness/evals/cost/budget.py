@@ -1,0 +1,124 @@
+"""The budget: money is reserved before each call and settled after it, in a ledger that all processes share."""
+
+import contextlib
+import datetime
+import os
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from loopharness.evals.cost.model import dollars
+from loopharness.evals.errors import EvalError, InterruptedTrialError
+from loopharness.evals.settings import Settings
+from loopharness.evals.storage.database import Database
+from loopharness.evals.storage.history import is_running
+
+# What a call of unknown cost holds. A host is told to stop at the amount that is held for it.
+FIRST_CALL_USD = 0.50
+_HEADROOM = 2
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 60
+_ROUNDING_USD = 1e-9
+
+
+class BudgetSpentError(EvalError):
+    """What is left would not pay for the call."""
+
+
+@dataclass
+class Reservation:
+    usd: float
+    spent: float = 0  # the caller sets this; all the rest is refunded
+
+
+@dataclass(frozen=True)
+class _Limit:
+    name: str
+    account: str
+    column: str  # of `reservations`
+    usd: float
+
+
+class Budget:
+    def __init__(self, database: Database, job: str, settings: Settings, stopped: threading.Event) -> None:
+        self._database, self._job, self._settings, self._stopped = database, job, settings, stopped
+        self._settled = threading.Condition()
+
+    @contextlib.contextmanager
+    def reserve(
+        self, estimate: float | None, *, seconds: float, guess: float = FIRST_CALL_USD
+    ) -> Iterator[Reservation]:
+        """Hold money for one call, waiting while other calls hold it. `guess` stands in for a missing `estimate`."""
+        with self._settled:
+            while not (granted := self._try_to_reserve(estimate, guess, seconds)):
+                if self._stopped.is_set():
+                    raise InterruptedTrialError
+                self._settled.wait(_POLL_SECONDS)  # another process cannot notify us
+        number, day, reservation = granted
+        try:
+            yield reservation
+        finally:
+            with self._database.transaction():
+                self._settle(number, self._job, day, reservation.spent)
+            with self._settled:
+                self._settled.notify_all()
+
+    def _try_to_reserve(
+        self, estimate: float | None, guess: float, seconds: float
+    ) -> tuple[int, str, Reservation] | None:
+        day = today()
+        with self._database.transaction():
+            self._settle_abandoned()
+            limits = self._limits(day)
+            left = {limit: limit.usd - spent(self._database, limit.account) for limit in limits}
+            tightest = min(limits, key=left.__getitem__)
+            if left[tightest] <= _ROUNDING_USD or left[tightest] + _ROUNDING_USD < (estimate or 0):
+                raise BudgetSpentError(
+                    f"The {tightest.name} of {dollars(tightest.usd)} has {dollars(max(left[tightest], 0))} left, "
+                    "which is too little for this call."
+                )
+            free = min(left[limit] - self._held(limit) for limit in limits)
+            needed = min(guess if estimate is None else estimate * _HEADROOM, left[tightest])
+            if free + _ROUNDING_USD < needed or free <= 0:
+                return None
+            # A share of what is left spares a call that has grown dearer from being cut short.
+            usd = min(free, max(needed, min(guess, left[tightest] / (self._settings.jobs + 1))))
+            (row,) = self._database.query(
+                "INSERT INTO reservations (job, day, usd, estimate, pid, expires) VALUES (?,?,?,?,?,?) RETURNING id",
+                (self._job, day, usd, estimate or 0, os.getpid(), time.time() + seconds + _GRACE_SECONDS),
+            )
+        return row["id"], day, Reservation(usd)
+
+    def _limits(self, day: str) -> list[_Limit]:
+        limits = [_Limit("daily budget (EVAL_BUDGET_USD)", day, "day", self._settings.budget_usd)]
+        if self._settings.run_budget_usd is not None:
+            limits.append(_Limit("run's budget", self._job, "job", self._settings.run_budget_usd))
+        return limits
+
+    def _held(self, limit: _Limit) -> float:
+        query = f"SELECT total(usd) FROM reservations WHERE {limit.column} = ?"
+        return float(self._database.query(query, (limit.account,))[0][0])
+
+    def _settle_abandoned(self) -> None:
+        """A killed process never says what its call cost, so it is charged the estimate."""
+        for row in self._database.query("SELECT * FROM reservations WHERE pid != ?", (os.getpid(),)):
+            if row["expires"] < time.time() or not is_running(row["pid"]):
+                self._settle(row["id"], row["job"], row["day"], row["estimate"])
+
+    def _settle(self, number: int, job: str, day: str, usd: float) -> None:
+        self._database.query("DELETE FROM reservations WHERE id = ? AND job = ?", (number, job))
+        for account in (job, day) if usd else ():
+            self._database.query(
+                "INSERT INTO spending VALUES (?,?) ON CONFLICT (account) DO UPDATE SET usd = usd + excluded.usd",
+                (account, usd),
+            )
+
+
+def today() -> str:
+    return datetime.date.today().isoformat()
+
+
+def spent(database: Database, account: str) -> float:
+    """`account` is a day or a job's id."""
+    return float(database.query("SELECT total(usd) FROM spending WHERE account = ?", (account,))[0][0])

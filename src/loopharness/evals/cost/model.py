@@ -1,0 +1,69 @@
+"""What a trial or a case cost. Unknown is None, never 0."""
+
+from collections.abc import Iterable, Sequence
+
+from loopharness.hosts.runner import Usage
+from loopharness.support.records import Model
+
+UNMEASURED = "unmeasured"
+
+
+class Cost(Model):
+    usd: float | None  # the agent's and the judge's together
+    agent_usd: float | None
+    judge_usd: float | None
+    measured_usd: float  # the part that is known, when `usd` is not
+    input_tokens: int | None = None  # these three are the agent's
+    output_tokens: int | None = None
+    tokens: int | None = None  # with cached ones
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, agent: Sequence[Usage], judge: Sequence[Usage]) -> "Cost":
+        """From the priced usage of each call that was made."""
+        total = Usage.total(agent)
+        return cls._summed(
+            [usage.usd for usage in agent],
+            [usage.usd for usage in judge],
+            measured=sum(usage.usd or 0 for usage in (*agent, *judge)),
+            counts=(total.input_tokens, total.output_tokens, total.tokens),
+        )
+
+    @classmethod
+    def total(cls, costs: Iterable["Cost"]) -> "Cost":
+        costs = list(costs)
+        counts = [_sum([getattr(cost, key) for cost in costs]) for key in ("input_tokens", "output_tokens", "tokens")]
+        return cls._summed(
+            [cost.agent_usd for cost in costs],
+            [cost.judge_usd for cost in costs],
+            measured=sum(cost.measured_usd for cost in costs),
+            counts=[None if count is None else int(count) for count in counts],
+        )
+
+    @classmethod
+    def _summed(
+        cls, agent: list[float | None], judge: list[float | None], *, measured: float, counts: Sequence[int | None]
+    ) -> "Cost":
+        usd = _sum([*agent, *judge])
+        return cls(
+            usd=usd,
+            agent_usd=_sum(agent),
+            judge_usd=_sum(judge),
+            measured_usd=round(measured, 9),
+            input_tokens=counts[0],
+            output_tokens=counts[1],
+            tokens=counts[2],
+            reason=UNMEASURED if usd is None else None,
+        )
+
+
+def dollars(usd: float | None, measured: float = 0) -> str:
+    """For people. `measured` is the known part of an unknown total."""
+    if usd is None:
+        return f"{UNMEASURED} (at least {dollars(measured)})" if measured else UNMEASURED
+    return f"${usd:.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}" if usd >= 0.0001 else f"${usd:.7f}"
+
+
+def _sum(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(sum(known), 9) if len(known) == len(values) else None

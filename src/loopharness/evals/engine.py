@@ -1,0 +1,121 @@
+"""The one engine. It plays trials in parallel within a budget, and keeps each as soon as it ends."""
+
+import contextlib
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from loopharness.evals.cost.budget import Budget
+from loopharness.evals.cost.prices import Prices
+from loopharness.evals.errors import EvalError, InterruptedTrialError
+from loopharness.evals.extensions.registry import find
+from loopharness.evals.settings import Settings
+from loopharness.evals.storage.database import Database
+from loopharness.evals.storage.history import History
+from loopharness.evals.storage.home import EvalHome
+from loopharness.evals.storage.run_folder import RunFolder
+from loopharness.evals.trials.attempt import Attempt
+from loopharness.evals.trials.model import Trial, TrialResult, Variant
+from loopharness.hosts.runner import Runner
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@dataclass(kw_only=True)
+class Engine:
+    """One job: a run, a bisection or a comparison. Get one from `open_engine`."""
+
+    home: EvalHome
+    settings: Settings
+    prices: Prices
+    history: History
+    folder: RunFolder
+    budget: Budget
+    scratch: Path  # holds the sandboxes
+    stopped: threading.Event  # set by Ctrl-C
+    env: dict[str, str] = field(default_factory=lambda: dict(os.environ))
+    _dearest_call: dict[tuple[str, str], float] = field(default_factory=dict)
+
+    def runner(self, name: str) -> Runner:
+        runner: Runner = find("runner", name)()
+        return runner
+
+    def play(self, trial: Trial) -> TrialResult:
+        """Run and store one trial. Threads may call this at once."""
+        if self.stopped.is_set():
+            raise InterruptedTrialError
+        return self.record(Attempt(self, trial).play())
+
+    def record(self, result: TrialResult) -> TrialResult:
+        self.folder.append(result)
+        self.history.add_trial(self.folder.run_id, result)
+        return result
+
+    def in_parallel(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+        """The results in the items' order. After Ctrl-C, `stopped` is set and only the finished ones are there."""
+        futures: list[Future[_Result]] = []
+        with ThreadPoolExecutor(self.settings.jobs) as pool:
+            try:
+                futures.extend(pool.submit(work, item) for item in items)
+                for future in as_completed(futures):
+                    with contextlib.suppress(InterruptedTrialError):
+                        future.result()
+            except BaseException as error:
+                self.stopped.set()
+                pool.shutdown(cancel_futures=True)
+                if not isinstance(error, KeyboardInterrupt):
+                    raise
+        return [future.result() for future in futures if not future.cancelled() and future.exception() is None]
+
+    def estimate(self, trial: Trial) -> float | None:
+        """What a call to the agent may cost: as this case did lately, or else as the dearest in this job did."""
+        past = self.history.past_cost(trial)
+        return past.highest_for_agent if past else self._dearest_call.get((trial.variant.runner, trial.variant.model))
+
+    def note_cost(self, variant: Variant, usd: float) -> None:
+        key = (variant.runner, variant.model)
+        if usd:
+            self._dearest_call[key] = max(usd, self._dearest_call.get(key, 0))
+
+
+def preflight(variants: Iterable[Variant], settings: Settings) -> None:
+    """Raise, before anything is spent, if a trial of one of these could not run."""
+    variants = list(variants)
+    if any(variant.runner == "command" and not variant.options.get("command") for variant in variants):
+        raise EvalError(
+            "The `command` runner needs a program. Give it with --command, EVAL_COMMAND, `command` in the config, "
+            "or `runner_config.command` in the case."
+        )
+    for name in dict.fromkeys(variant.runner for variant in variants):
+        runner: Runner = find("runner", name)()
+        if not settings.skip_auth_check and (problem := runner.preflight(os.environ, fresh_home=True)):
+            raise EvalError(problem)
+
+
+@contextlib.contextmanager
+def open_engine(home: EvalHome, settings: Settings, *, kind: str, skill: str, trigger: str) -> Iterator[Engine]:
+    """Start a job. The caller ends it with `history.finish_job`; one that is left open counts as interrupted."""
+    prices = Prices.load(settings)
+    with Database(home) as database:
+        history, folder, stopped = History(database), RunFolder(home.runs), threading.Event()
+        scratch = Path(tempfile.mkdtemp(prefix="loopharness-trials-")).resolve()
+        history.start_job(folder.run_id, kind=kind, skill=skill, trigger=trigger, folder=folder.path, scratch=scratch)
+        try:
+            yield Engine(
+                home=home,
+                settings=settings,
+                prices=prices,
+                history=history,
+                folder=folder,
+                budget=Budget(database, folder.run_id, settings, stopped),
+                scratch=scratch,
+                stopped=stopped,
+            )
+        finally:
+            history.sweep(folder.run_id)

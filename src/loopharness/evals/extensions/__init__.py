@@ -1,0 +1,1 @@
+"""Checks, runners and reporters are found by name, through pluggy hooks."""

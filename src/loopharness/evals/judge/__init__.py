@@ -1,0 +1,1 @@
+"""Asking a model whether some work meets a rubric."""

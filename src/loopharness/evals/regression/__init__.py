@@ -1,0 +1,1 @@
+"""Comparing trials with a baseline, and naming the cause of a difference."""

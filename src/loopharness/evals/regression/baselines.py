@@ -1,0 +1,63 @@
+"""`evals/baselines/<id>.baseline.json`: how a case did when someone last vouched for it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from loopharness.evals.documents import read_document, validate
+from loopharness.evals.regression.manifest import Manifest
+from loopharness.evals.regression.results import CaseResult
+from loopharness.evals.skills.discovery import Skill
+from loopharness.support.errors import NewerFormatError
+from loopharness.support.files import write_atomic
+from loopharness.support.records import Model
+
+VERSION = 2
+
+
+class Baseline(Model):
+    schema_version: int = VERSION
+    case_id: str = ""
+    passed: bool
+    samples: int | None = None  # this and `passes` are missing from an imported baseline
+    passes: int | None = None
+    checks: list[dict[str, Any]] = Field(default_factory=list)
+    env_manifest: Manifest = Field(default_factory=dict)
+    skill_files: dict[str, str] | None = None  # the way back to the skill's content
+    last_seen_triggers: list[str] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, result: CaseResult, trigger: str) -> "Baseline":
+        return cls(
+            case_id=result.case_id,
+            passed=result.passed,
+            samples=result.stability.samples,
+            passes=result.stability.passes,
+            # A span is a path on this machine, and a baseline is committed.
+            checks=[check.model_dump(mode="json") | {"transcript_span": None} for check in result.checks],
+            env_manifest=result.env_manifest,
+            skill_files=result.skill_files,
+            last_seen_triggers=[trigger],
+        )
+
+    def save(self, skill: Skill) -> Path:
+        path = baseline_path(skill, self.case_id)
+        write_atomic(path, json.dumps(self.model_dump(mode="json"), indent=2) + "\n")
+        return path
+
+
+def baseline_path(skill: Skill, case_id: str) -> Path:
+    return skill.evals / "baselines" / f"{case_id}.baseline.json"
+
+
+def load_baseline(skill: Skill, case_id: str) -> Baseline | None:
+    path = baseline_path(skill, case_id)
+    if not path.exists():
+        return None
+    fields = read_document(path)
+    version = fields.get("schema_version") if isinstance(fields, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise NewerFormatError(path, version, VERSION)
+    return validate(Baseline, fields, path)

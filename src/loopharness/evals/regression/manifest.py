@@ -1,0 +1,84 @@
+"""The environment manifest: all that could explain a different result, and how two of them differ."""
+
+import functools
+import platform
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from loopharness.evals.cases.model import Case, json_hash
+from loopharness.evals.errors import EvalError
+from loopharness.evals.extensions.registry import find
+from loopharness.evals.settings import Settings
+from loopharness.evals.skills.content import tree_hash
+from loopharness.evals.trials.model import Variant
+from loopharness.support.errors import HarnessError
+from loopharness.support.records import Model
+
+Manifest = dict[str, Any]
+
+NONE = "none"
+NO_BASELINE = "__no_baseline__"
+# eval-harness hashes other files than we do, so its hashes cannot be compared with ours.
+_OUR_HASHES = "loopharness/1"
+_NOT_COMPARED = ("timestamp", "schema_version", "hash_scheme")
+
+
+class Delta(Model):
+    keys_changed: list[str]
+    details: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    keys_unknown: list[str] = Field(default_factory=list)  # the baseline has nothing to compare them with
+
+
+def build_manifest(case: Case, variant: Variant, settings: Settings) -> Manifest:
+    version = _runner_version(variant.runner)
+    judged = any(check.kind == "llm_judge" for check in case.checks)
+    return {
+        "schema_version": 2,
+        "hash_scheme": _OUR_HASHES,
+        "skill_under_test": case.skill,
+        **content_hashes(case, variant),
+        "model_id": variant.model,
+        "judge_model": settings.judge_model if judged else NONE,
+        "runner": variant.runner,
+        "runner_version": f"{variant.runner} {version}".strip(),
+        "runner_config_sha": json_hash(case.runner_config) if case.runner_config else NONE,
+        "opencode_version": version if variant.runner == "opencode" else NONE,
+        "platform": f"{platform.system()}-{platform.machine()}",
+        "python_version": platform.python_version(),
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+    }
+
+
+def content_hashes(case: Case, variant: Variant) -> dict[str, str]:
+    """Only of what this case can see: another skill's edit, or another case's fixture, explains nothing."""
+    skills = {skill.name: skill.sha for skill in variant.skills}
+    return {
+        "skill_sha": skills.get(case.skill, NONE),
+        "skill_bundle_sha": tree_hash(skills),
+        "fixture_sha": case.fixture_sha,
+        "case_sha": case.sha,
+    }
+
+
+def compare_manifests(baseline: Mapping[str, Any] | None, current: Mapping[str, Any]) -> Delta:
+    if baseline is None:
+        return Delta(keys_changed=[NO_BASELINE])
+    imported = baseline.get("hash_scheme") != _OUR_HASHES
+    changed, unknown = {}, []
+    for key in sorted(current.keys() - _NOT_COMPARED):
+        if key not in baseline or (imported and (key.endswith("_sha") or NONE in (baseline[key], current[key]))):
+            unknown.append(key)
+        elif baseline[key] != current[key]:
+            changed[key] = {"baseline": baseline[key], "current": current[key]}
+    return Delta(keys_changed=list(changed), details=changed, keys_unknown=unknown)
+
+
+@functools.cache
+def _runner_version(name: str) -> str:
+    try:
+        return str(find("runner", name)().version())
+    except HarnessError as error:
+        raise EvalError(str(error)) from error

@@ -1,0 +1,56 @@
+"""Going from warnings to blocking, and the log of bypasses."""
+
+import time
+
+from loopharness.evals.storage.database import Database
+from loopharness.evals.storage.history import History
+from loopharness.evals.storage.home import EvalHome
+from loopharness.journal import Journal
+from loopharness.support.errors import InputError
+from loopharness.support.files import write_atomic
+
+CLEAN_DAYS = 7
+_DAY_SECONDS = 24 * 60 * 60
+
+
+def promote(home: EvalHome, *, force: bool) -> None:
+    with Database(home) as database:
+        history = History(database)
+        if not force and (problem := obstacle(history)):
+            raise InputError(f"Promotion needs {CLEAN_DAYS} clean days, and {problem}. Use --force to promote anyway.")
+        write_atomic(home.promoted_marker, "", private=True)
+        history.add_event("promote", forced=force)
+    _journal(home, "eval.promoted", "Eval regressions now block.", forced=force)
+
+
+def obstacle(history: History) -> str | None:
+    """Why the last seven days were not clean."""
+    start, first = window_start(), history.first_job_time()
+    verdicts = [job.verdict for job in history.jobs(since=start)]
+    if first is None:
+        return "no eval has run yet"
+    if bypasses := history.events("bypass", since=start):
+        return f"the evals were bypassed {_times(len(bypasses))} in that time"
+    if regressions := verdicts.count("REGRESSION"):
+        return f"a regression was found {_times(regressions)} in that time"
+    if first > start:
+        return f"the history covers only {int((time.time() - first) / _DAY_SECONDS)} of them"
+    return None if "PASS" in verdicts else "no run has passed in that time"
+
+
+def window_start() -> float:
+    return time.time() - CLEAN_DAYS * _DAY_SECONDS
+
+
+def log_bypass(home: EvalHome, skill: str, trigger: str) -> None:
+    with Database(home) as database:
+        History(database).add_event("bypass", skill=skill, trigger=trigger)
+    _journal(home, "eval.bypass", f"EVAL_BYPASS=1 skipped the evals of {skill} ({trigger}).", skill=skill)
+
+
+def _journal(home: EvalHome, kind: str, summary: str, **data: object) -> None:
+    Journal(home.project).append(kind, summary, session="", **data)
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"

@@ -1,0 +1,1 @@
+"""The built-in reporters. Each turns the results of a run into one file."""

@@ -1,0 +1,63 @@
+"""The sentences about a run that the terminal, the reports and the hooks share."""
+
+import json
+from typing import Any
+
+from loopharness.evals.checks.base import CheckResult
+from loopharness.evals.cost.model import dollars
+from loopharness.evals.regression.results import CaseResult, RunResults
+from loopharness.evals.trials.model import Outcome
+
+
+def headline(results: RunResults) -> str:
+    if results.reason:
+        return f"Evals of {results.skill} skipped: {results.reason}"
+    summary = results.summary
+    counts = {
+        "regressed": summary.regression_count,
+        "failed": summary.fail - summary.regression_count,
+        "undecided": summary.error,
+    }
+    others = "".join(f", {count} {word}" for word, count in counts.items() if count)
+    cost = dollars(summary.total_cost_usd, summary.measured_cost_usd)
+    return f"{results.verdict}: {results.skill}, {summary.passed} of {summary.total} passed{others}. Cost: {cost}."
+
+
+def case_facts(case: CaseResult) -> list[tuple[str, str]]:
+    """All that there is to say about a case that did not pass, as labels and texts."""
+    facts = []
+    if case.status is Outcome.FAIL and case.baseline_passed is not None:
+        facts.append(("Cause", cause(case)))
+    if case.stability.performed:
+        word = "flaky" if case.stability.flaky else "broken" if case.status is Outcome.FAIL else "undecided"
+        facts.append(("Stability", f"{word}: {case.stability.passes} of {case.stability.samples} samples passed"))
+    for check in case.unmet_checks:
+        facts += [("Error", case.error)] if case.error else _check_facts(check)
+    return [*facts, ("Rerun", case.rerun)]
+
+
+def cause(case: CaseResult) -> str:
+    attribution = case.attribution
+    also = f" (also {', '.join(attribution.also_observed)})" if attribution.also_observed else ""
+    return f"{attribution.top}{also}: {attribution.explanation}"
+
+
+def _check_facts(check: CheckResult) -> list[tuple[str, str]]:
+    if check.error:
+        return [("Undecided", check.failed_check_id), ("Why", check.diff_hint)]
+    facts = [
+        ("Check", check.failed_check_id),
+        ("Expected", _shown(check.expected)),
+        ("Actual", _shown(check.actual)),
+        ("Hint", check.diff_hint),
+    ]
+    if span := check.transcript_span:
+        facts.append(("Transcript", f"{span.transcript_path}:{span.start_line}"))
+    if check.fix_proposal:
+        facts.append(("Proposal", check.fix_proposal.instruction))
+    return facts
+
+
+def _shown(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return (text if len(text) <= 300 else f"{text[:300]}…") or "(nothing)"

@@ -1,0 +1,1 @@
+"""Finding skills, and holding one version of a skill."""

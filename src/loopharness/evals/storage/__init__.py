@@ -1,0 +1,1 @@
+"""What evals keep: the database, and a folder for each run."""

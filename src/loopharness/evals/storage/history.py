@@ -1,0 +1,142 @@
+"""Jobs, scored trials and events, as the database holds them."""
+
+import json
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from loopharness.evals.storage.database import Database
+
+if TYPE_CHECKING:
+    from loopharness.evals.trials.model import Trial, TrialResult
+
+INTERRUPTED = "INTERRUPTED"
+_TRIALS_IN_AN_ESTIMATE = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobRecord:
+    run_id: str
+    kind: str
+    skill: str
+    trigger: str
+    folder: str
+    started: float
+    verdict: str
+    summary: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class PastCost:
+    """The mean and the highest cost of a case's recent trials. `agent` leaves the judge out."""
+
+    mean: float
+    highest_for_agent: float
+
+
+@dataclass(frozen=True)
+class History:
+    database: Database
+
+    def start_job(self, job: str, *, kind: str, skill: str, trigger: str, folder: Path, scratch: Path) -> None:
+        self.database.query(
+            "INSERT INTO jobs (id, kind, skill, trigger, folder, pid, scratch, started) VALUES (?,?,?,?,?,?,?,?)",
+            (job, kind, skill, trigger, str(folder), os.getpid(), str(scratch), time.time()),
+        )
+
+    def finish_job(self, job: str, verdict: str, summary: dict[str, Any]) -> None:
+        self.database.query(
+            "UPDATE jobs SET finished = ?, verdict = ?, summary = ? WHERE id = ?",
+            (time.time(), verdict, json.dumps(summary), job),
+        )
+
+    def sweep(self, ended_job: str = "") -> None:
+        """Remove the sandboxes of `ended_job`, and of every job whose process was killed."""
+        for row in self.database.query("SELECT id, pid, scratch FROM jobs WHERE scratch IS NOT NULL"):
+            if row["id"] == ended_job or not is_running(row["pid"]):
+                shutil.rmtree(row["scratch"], ignore_errors=True)
+                self.database.query(
+                    "UPDATE jobs SET scratch = NULL, verdict = coalesce(verdict, ?) WHERE id = ?",
+                    (INTERRUPTED, row["id"]),
+                )
+
+    def jobs(self, *, skill: str | None = None, last: int = -1, since: float = 0, kind: str = "run") -> list[JobRecord]:
+        """Newest first."""
+        rows = self.database.query(
+            "SELECT * FROM jobs WHERE kind = ? AND skill = coalesce(?, skill) AND started >= ? "
+            "ORDER BY rowid DESC LIMIT ?",
+            (kind, skill, since, last),
+        )
+        return [
+            JobRecord(
+                run_id=row["id"],
+                kind=row["kind"],
+                skill=row["skill"],
+                trigger=row["trigger"],
+                folder=row["folder"],
+                started=row["started"],
+                verdict=row["verdict"] or ("RUNNING" if is_running(row["pid"]) else INTERRUPTED),
+                summary=json.loads(row["summary"] or "{}"),
+            )
+            for row in rows
+        ]
+
+    def first_job_time(self) -> float | None:
+        started: float | None = self.database.query("SELECT min(started) FROM jobs")[0][0]
+        return started
+
+    def add_trial(self, job: str, result: "TrialResult") -> None:
+        self.database.query(
+            "INSERT INTO trials VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
+            (
+                *(job, result.skill, result.case_id, result.variant, result.repetition, result.model, result.runner),
+                *(result.outcome, result.cost.agent_usd, result.cost.usd, result.cost.tokens, result.seconds),
+                result.folder,
+            ),
+        )
+
+    def past_cost(self, trial: "Trial") -> PastCost | None:
+        (mean, highest), *_ = self.database.query(
+            "SELECT avg(coalesce(usd, agent_usd)), max(agent_usd) FROM (SELECT usd, agent_usd FROM trials "
+            "WHERE skill = ? AND case_id = ? AND model = ? AND runner = ? AND outcome != 'error' "
+            "ORDER BY rowid DESC LIMIT ?)",
+            (trial.case.skill, trial.case.id, trial.variant.model, trial.variant.runner, _TRIALS_IN_AN_ESTIMATE),
+        )
+        return None if highest is None else PastCost(mean, highest)
+
+    def keep_latest(self, skill_folder: Path, case_id: str, job: str, result: str) -> None:
+        self.database.query(
+            "INSERT OR REPLACE INTO latest_results VALUES (?,?,?,?)", (_key(skill_folder), case_id, job, result)
+        )
+
+    def latest(self, skill_folder: Path) -> dict[str, str]:
+        """Each case's newest result as JSON, by its id."""
+        rows = self.database.query("SELECT * FROM latest_results WHERE skill_folder = ?", (_key(skill_folder),))
+        return {row["case_id"]: row["result"] for row in rows}
+
+    def first_sight(self, skill_folder: Path, sha: str) -> bool:
+        """True once for each content of each skill, whoever else is asking."""
+        insert = "INSERT OR IGNORE INTO seen_content VALUES (?,?) RETURNING 1"
+        return bool(self.database.query(insert, (_key(skill_folder), sha)))
+
+    def add_event(self, event: str, **details: Any) -> None:
+        self.database.query("INSERT INTO events VALUES (?,?,?)", (time.time(), event, json.dumps(details)))
+
+    def events(self, event: str, *, since: float = 0) -> list[dict[str, Any]]:
+        rows = self.database.query("SELECT * FROM events WHERE event = ? AND time >= ? ORDER BY time", (event, since))
+        return [{"event": event, "time": row["time"], **json.loads(row["details"])} for row in rows]
+
+
+def is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, PermissionError):  # the history is one user's, so another's process is not ours
+        return False
+    return True
+
+
+def _key(skill_folder: Path) -> str:
+    return os.path.realpath(skill_folder)

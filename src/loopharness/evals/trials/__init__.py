@@ -1,0 +1,1 @@
+"""One attempt at a case: its sandbox, the agent, and the checks."""
