@@ -17,7 +17,7 @@ from loopharness.support.files import write_atomic
 from loopharness.support.secrets import redact
 
 # Each module has `decode(payload) -> Event | None` and `encode(payload, reply) -> str`.
-HOSTS = {"claude-code": "loopharness.hosts.claude_hooks"}
+HOSTS = {"claude-code": "loopharness.hosts.claude_hooks", "opencode": "loopharness.hosts.opencode_hooks"}
 
 # Each module has HANDLERS, and may have `preload()`. At a turn's end this order is: grade and commit, verify, push,
 # start evals. The gate is last so that it never spends an approval on a call that another feature then refuses.

@@ -55,7 +55,7 @@ class Program:
     name: str
     package: str  # on npm
 
-    def find(self, env: Mapping[str, str]) -> str | None:
+    def find(self, env: Mapping[str, str] = os.environ) -> str | None:
         return shutil.which(self.name, path=env.get("PATH"))
 
     def missing(self, env: Mapping[str, str]) -> str | None:

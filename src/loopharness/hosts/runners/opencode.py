@@ -83,7 +83,7 @@ def _with_provider(model: str) -> str:
     return f"{provider}/{model}" if provider and "/" not in model else model
 
 
-def step_usage(tokens: Message, cost: float | None) -> Usage:
+def reported_usage(tokens: Message, cost: float | None) -> Usage:
     return Usage(
         input_tokens=int(tokens["input"]),
         output_tokens=int(tokens["output"]) + int(tokens.get("reasoning", 0)),
@@ -123,7 +123,7 @@ class OpencodeReader(Reader):
             case "step_finish":
                 self.complete = part.get("reason") not in ("tool-calls", "length", "error")
                 if "tokens" in part:
-                    self.spent(step_usage(part["tokens"], part.get("cost")))
+                    self.spent(reported_usage(part["tokens"], part.get("cost")))
             case "error":
                 error = message["error"]
                 details = error.get("data", error)

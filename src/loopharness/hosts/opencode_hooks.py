@@ -1,0 +1,115 @@
+"""What opencode/loopharness.js sends as our events, and our replies as its answers."""
+
+import functools
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from loopharness.events import Event, EventKind, Reply, ToolCall, ToolKind
+from loopharness.support.errors import HarnessError
+
+NAME = "opencode"
+_EVENTS = {
+    "SessionStart": EventKind.SESSION_START,
+    "SessionEnd": EventKind.SESSION_END,
+    "PreToolUse": EventKind.BEFORE_TOOL,
+    "PostToolUse": EventKind.AFTER_TOOL,
+    "PostToolUseFailure": EventKind.AFTER_TOOL,
+    "UserPromptExpansion": EventKind.TYPED_COMMAND,
+    "SubagentStop": EventKind.SUBAGENT_END,
+    "Stop": EventKind.TURN_END,
+}
+_PRIMARY_AGENTS = ("build", "plan")
+_PATCH_HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to):(.*)", re.DOTALL)
+# What JavaScript's trim() removes: opencode's reading of a path is the one that counts.
+_BLANKS = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
+
+
+def decode(payload: dict[str, Any]) -> Event | None:
+    """None for an event that is not ours. Raises on a payload that is not what the plugin sends."""
+    kind = _EVENTS.get(payload["hook_event_name"])
+    # In an opencode that an agent's shell started, no person is typing.
+    if kind is None or (kind is EventKind.TYPED_COMMAND and os.environ.get("LOOPHARNESS_IN_TOOL")):
+        return None
+    cwd = Path(payload["cwd"])
+    agent = payload.get("agent_type") or ""
+    return Event(
+        kind=kind,
+        host=NAME,
+        session=payload["session_id"],
+        cwd=cwd,
+        host_pid=payload.get("host_pid"),
+        can_ask=False,  # `--auto` answers opencode's own prompts
+        can_resume=bool(payload.get("can_resume")),
+        agent="" if agent in _PRIMARY_AGENTS else agent,
+        agent_id=payload.get("agent_id") or "",
+        call=_tool_call(payload, cwd) if kind in (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL) else None,
+        failed=payload["hook_event_name"] == "PostToolUseFailure",
+        source=payload.get("source", ""),
+        command=payload.get("command_name", ""),
+        command_arguments=payload.get("command_args") or "",
+        last_message=payload.get("last_assistant_message") or "",
+        background_work=bool(payload.get("background_work")),
+    )
+
+
+def encode(payload: dict[str, Any], reply: Reply) -> str:
+    """`socket` lets the plugin reach the resident process by itself next time."""
+    fields = {"block": reply.block, "context": reply.context, "notice": reply.notice}
+    fields["socket"] = os.environ.get("LOOPHARNESS_SOCKET", "")
+    return json.dumps({name: value for name, value in fields.items() if value})
+
+
+def _tool_call(payload: dict[str, Any], directory: Path) -> ToolCall:
+    """Where v1 and v2 name a tool or an argument differently, v1's name comes first."""
+    name, arguments = payload["tool_name"], dict(payload["tool_input"])
+    call = functools.partial(ToolCall, name=name, cwd=directory, id=payload.get("tool_use_id", ""), arguments=arguments)
+
+    def located(path: str) -> Path:
+        return directory / os.path.expanduser(path)
+
+    match name, arguments:
+        case "bash" | "shell", {"command": str(command)}:
+            return call(kind=ToolKind.SHELL, command=command, cwd=located(arguments.get("workdir") or "."))
+        case "fetch", {"method": str(method), "url": str(url)}:
+            return call(kind=ToolKind.SHELL, command=shlex.join(["curl", "-X", method, url]))
+        case "write" | "edit" | "multiedit" | "read", {"filePath": str()} | {"path": str()}:
+            paths = tuple(located(arguments[key]) for key in ("filePath", "path") if key in arguments)
+            return call(kind=ToolKind.READ if name == "read" else ToolKind.WRITE, paths=paths)
+        case "apply_patch" | "patch", {"patchText": str(patch)}:
+            named, removed = _patch_paths(patch)
+            return call(kind=ToolKind.WRITE, paths=tuple(map(located, named)), deleted=tuple(map(located, removed)))
+        case "skill", {"name": str(skill)} | {"id": str(skill)}:
+            return call(kind=ToolKind.SKILL, skill=skill)
+        case "read" | "skill", _:
+            return call(kind=ToolKind.OTHER)
+        case "bash" | "shell" | "write" | "edit" | "multiedit" | "apply_patch" | "patch", _:
+            raise HarnessError(f"this `{name}` call lacks the argument that says what it would change")
+    return call(kind=ToolKind.MCP, name=_mcp_name(name, payload.get("mcp_servers", ())))
+
+
+def _patch_paths(patch: str) -> tuple[list[str], list[str]]:
+    """Every path that a patch names, and those that it deletes or moves away."""
+    named: list[str] = []
+    removed: list[str] = []
+    for line in patch.split("\n"):
+        if header := _PATCH_HEADER.fullmatch(line.strip(_BLANKS)):
+            if header[1] == "Move to":
+                removed += named[-1:]
+            named.append(header[2].strip(_BLANKS))
+            if header[1] == "Delete File":
+                removed.append(named[-1])
+    if not (named and all(named)):
+        raise HarnessError("the patch does not name its files with `*** Add File:`, `Update File:` or `Delete File:`")
+    return list(dict.fromkeys(named)), removed
+
+
+def _mcp_name(tool: str, servers: Iterable[str]) -> str:
+    """opencode's `server_tool` as `mcp__server__tool`, so that one rule serves both hosts."""
+    prefixes = (re.sub(r"[^\w-]", "_", server, flags=re.ASCII) for server in servers)
+    server = max((prefix for prefix in prefixes if tool.startswith(f"{prefix}_")), key=len, default="opencode")
+    return f"mcp__{server}__{tool.removeprefix(f'{server}_')}"
