@@ -53,10 +53,12 @@ class Event:
     transcript: Path | None = None
     call: ToolCall | None = None  # BEFORE_TOOL, AFTER_TOOL
     failed: bool = False  # AFTER_TOOL
-    source: str = ""  # SESSION_START: startup, resume, clear, compact or fork
+    source: str = ""  # SESSION_START: startup, resume, clear, compact, fork, or refresh (only context is wanted)
     command: str = ""  # TYPED_COMMAND: `loop-approve`
     command_arguments: str = ""
     last_message: str = ""  # TURN_END, SUBAGENT_END
+    session_tokens: int | None = None  # TYPED_COMMAND, TURN_END: totals so far, from a host that gives no transcript
+    session_usd: float | None = None
     background_work: bool = False  # TURN_END: tasks are still running, so a later one will come
 
 

@@ -6,6 +6,7 @@ import click
 
 from loopharness.cli.output import json_option, print_json, say, warn
 from loopharness.context import Context
+from loopharness.gate.briefing import config_problems
 from loopharness.gate.decision import Decision, decide, shell_call
 from loopharness.project import project_at
 from loopharness.rules.verdict import Tier
@@ -31,7 +32,7 @@ def command(words: tuple[str, ...], agent: str, as_json: bool) -> None:
     text = sys.stdin.read() if words == ("-",) else words[0] if len(words) == 1 else shlex.join(words)
     context = Context(project_at(Path.cwd()))
     decision = decide(shell_call(text, Path.cwd()), context, agent=agent.removeprefix("loopharness:"))
-    for problem in context.config.problems:
+    for problem in config_problems(context.config):
         warn(problem)
     if not context.project.is_loop_project:
         warn("This is not a loop project, so the gate is off here. This is what it would decide.")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loopharness.config.model import KEYS, Config, safety_of
+from loopharness.config.model import KEYS, Config, Problem, safety_of
 from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply
 from loopharness.support.records import DamagedRecordError, Record
@@ -27,8 +27,19 @@ def policy_header(config: Config) -> str:
     )
 
 
+def config_problems(config: Config) -> list[Problem]:
+    """Mistakes in the keys and in the user's own rules."""
+    if not config.rule_blocks:
+        return list(config.problems)
+    from loopharness.rules import user_rules  # loads YAML
+
+    return [*config.problems, *user_rules.problems(config)]
+
+
 def _session_start(event: Event, context: Context) -> Reply:
-    notices = [f"loopharness: {problem}" for problem in context.config.problems]
+    if event.source == "refresh":
+        return Reply(context=policy_header(context.config))
+    notices = [f"loopharness: {problem}" for problem in config_problems(context.config)]
     if not context.project.enrolled and context.project.first_time("not enrolled"):
         notices.append(
             "loopharness: the gate is on. Run `loopharness enable` in your terminal to also let it push work branches "

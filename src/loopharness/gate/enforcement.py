@@ -8,6 +8,7 @@ from pathlib import Path
 from loopharness.context import Context
 from loopharness.events import Event, Reply, ToolCall, ToolKind
 from loopharness.gate import grants
+from loopharness.gate.briefing import config_problems
 from loopharness.gate.decision import Decision, decide
 from loopharness.gate.requests import SHELL, Subject, record_request
 from loopharness.gate.safety_net import save_discards
@@ -106,7 +107,7 @@ def _refuse(event: Event, context: Context, decision: Decision, subject: Subject
 
 
 def _with_problems(message: str, context: Context) -> str:
-    return "\n".join([message, *(f"Config: {problem}" for problem in context.config.problems[:5])])
+    return "\n".join([message, *(f"Config: {problem}" for problem in config_problems(context.config)[:5])])
 
 
 def _question_file(event: Event, call: ToolCall, context: Context) -> Path:

@@ -64,7 +64,9 @@ def preload() -> None:
 
     from loopharness.config.model import Config
     from loopharness.context import ActiveRun
+    from loopharness.rules import user_rules
 
+    user_rules.preload()
     for model in (Config, ActiveRun, Request):
         model.model_rebuild()
 

@@ -65,9 +65,11 @@ def main() -> None:
         cwd = b"/"
     umask = posix.umask(0o22)
     posix.umask(umask)
+    path = "" if posix.environ.get(b"LOOPHARNESS_RESIDENT") == b"0" else socket_path(runtime)
+    # The opencode module is told this in the answer, and then calls the resident process itself.
+    posix.environ[b"LOOPHARNESS_SOCKET"] = path.encode(errors="surrogateescape")
     variables = [b"%b=%b" % pair for pair in posix.environ.items()]
     request = b"\0".join([host.encode(), cwd, b"%d" % umask, *variables, b"", payload])
-    path = "" if posix.environ.get(b"LOOPHARNESS_RESIDENT") == b"0" else socket_path(runtime)
     if path:
         folder, _, name = path.rpartition("/")
         try:
