@@ -6,12 +6,44 @@ import re
 
 # Only a tool ever makes these, so the name is enough.
 _TOOL_CACHES = frozenset(
-    """
-    node_modules bower_components __pycache__ __pypackages__ .venv .tox .nox .eggs .pytest_cache .mypy_cache
-    .ruff_cache .pytype .pyre .hypothesis .import_linter_cache .ipynb_checkpoints .next .nuxt .svelte-kit .astro
-    .turbo .parcel-cache .vite .angular .docusaurus .nyc_output .sass-cache .eslintcache .stylelintcache .dart_tool
-    .stack-work .zig-cache .phpunit.cache .phpunit.result.cache .DS_Store Thumbs.db
-    """.split()
+    [
+        "node_modules",
+        "bower_components",
+        "__pycache__",
+        "__pypackages__",
+        ".venv",
+        ".tox",
+        ".nox",
+        ".eggs",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".pytype",
+        ".pyre",
+        ".hypothesis",
+        ".import_linter_cache",
+        ".ipynb_checkpoints",
+        ".next",
+        ".nuxt",
+        ".svelte-kit",
+        ".astro",
+        ".turbo",
+        ".parcel-cache",
+        ".vite",
+        ".angular",
+        ".docusaurus",
+        ".nyc_output",
+        ".sass-cache",
+        ".eslintcache",
+        ".stylelintcache",
+        ".dart_tool",
+        ".stack-work",
+        ".zig-cache",
+        ".phpunit.cache",
+        ".phpunit.result.cache",
+        ".DS_Store",
+        "Thumbs.db",
+    ]
 )
 _TOOL_SUFFIXES = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo")
 # People use these names too, so they count only where git ignores them.
@@ -25,11 +57,11 @@ _OUTPUT_NAME = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _OUTPUT_SUFFIXES = tuple(
-    """
-    .o .obj .a .lib .so .dylib .dll .exe .out .d .class .jar .war .beam .hi .rlib .wasm .pyd .whl .egg .gem .nupkg .vsix
-    .tgz .apk .aab .map .min.js .min.css .log .tmp .temp .pid .lock .sock .swp .swo .orig .rej .gcda .gcno .gcov .prof
-    .profraw .lcov .test .tfplan .aux .toc .fls .fdb_latexmk .synctex.gz .mo
-    """.split()
+    split_words("""
+    .o .obj .a .lib .so .dylib .dll .exe .out .d .class .jar .war .beam .hi .rlib .wasm .pyd .whl .egg .gem .nupkg
+    .vsix .tgz .apk .aab .map .min.js .min.css .log .tmp .temp .pid .lock .sock .swp .swo .orig .rej .gcda .gcno .gcov
+    .prof .profraw .lcov .test .tfplan .aux .toc .fls .fdb_latexmk .synctex.gz .mo
+    """)
 )
 _CACHE_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "build.ninja")
 _COMPILED_FROM = {".js": (".ts", ".tsx"), ".d.ts": (".ts", ".tsx"), ".css": (".scss", ".sass", ".less")}
@@ -41,7 +73,19 @@ def in_tool_cache(relative: str) -> bool:
     return any(name in _TOOL_CACHES or name.endswith(_TOOL_SUFFIXES) for name in relative.split("/"))
 
 
-def named_as_output(name: str) -> bool:
+def in_usual_output(relative: str) -> bool:
+    """For where git cannot be asked what it ignores: a cache, or one of the few names that mean build output."""
+    return in_tool_cache(relative) or relative.partition("/")[0] in (
+        "dist",
+        "build",
+        "target",
+        "out",
+        "coverage",
+        "tmp",
+    )
+
+
+def _named_as_output(name: str) -> bool:
     return in_tool_cache(name) or name.endswith(_OUTPUT_SUFFIXES) or _OUTPUT_NAME.fullmatch(name) is not None
 
 
@@ -50,14 +94,14 @@ def can_be_rebuilt(path: str, ignored: str) -> bool:
     step = os.path.dirname(ignored)
     for name in os.path.relpath(path, step).split("/"):
         step = os.path.join(step, name)
-        if named_as_output(name) or any(os.path.exists(f"{step}/{marker}") for marker in _CACHE_MARKERS):
+        if _named_as_output(name) or any(os.path.exists(f"{step}/{marker}") for marker in _CACHE_MARKERS):
             return True
     if os.path.islink(path) or not os.path.isdir(path):
         return _is_derived(path)
     beneath = (f"{parent}/{name}" for parent, _, names in os.walk(path) for name in names)
     files = list(itertools.islice(beneath, _MAX_FILES_LOOKED_AT))
     return len(files) < _MAX_FILES_LOOKED_AT and all(
-        named_as_output(os.path.basename(file)) or _is_derived(file) for file in files
+        _named_as_output(os.path.basename(file)) or _is_derived(file) for file in files
     )
 
 

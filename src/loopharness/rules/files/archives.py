@@ -1,0 +1,97 @@
+"""Programs that pack, unpack and compress."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+
+from loopharness.rules.arguments import Arguments, parse_arguments
+from loopharness.rules.files.change import Change, Effect
+from loopharness.shell.command import Command
+
+TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude-from --exclude --strip-components -I --transform -b"
+COMPRESSED_SUFFIX = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "xz": ".xz", "lzma": ".lzma", "zstd": ".zst"}
+DECOMPRESSORS = ("gunzip", "bunzip2", "unxz", "unzstd")
+# Past these, an archive is not listed, and only the folder that it is unpacked into is known.
+_MAX_MEMBERS = 2000
+_MAX_BYTES_LISTED = 32 * 2**20
+
+
+def tar(command: Command, arguments: Arguments) -> Iterator[Effect]:
+    if command.argv[1:] and not command.argv[1].startswith("-"):
+        arguments = parse_arguments(_with_dashes(*command.argv[1:]), TAR_VALUED.split())
+    archive, folder = arguments.value("-f", "--file") or "-", arguments.value("-C", "--directory") or "."
+    if arguments.has("-x", "--extract", "--get") and not arguments.has("-O", "--to-stdout"):
+        yield Effect(Change.CREATE, folder)
+        if not arguments.has("-k", "--keep-old-files", "--skip-old-files"):
+            strip = arguments.value("--strip-components") or ""
+            depth = int(strip) if re.fullmatch(r"[0-9]{1,3}", strip) else 0
+            for member in _wanted(_members(command, archive), arguments.operands):
+                if rest := member.split("/")[depth:]:
+                    yield Effect(Change.REPLACE, os.path.join(folder, *rest))
+    elif archive != "-" and arguments.has("-c", "--create"):
+        yield Effect(Change.OVERWRITE, archive)
+    elif arguments.has("-r", "--append", "-u", "--update", "--delete"):
+        yield Effect(Change.EDIT, archive)
+    if arguments.has("--remove-files"):
+        yield from (Effect(Change.DELETE, os.path.join(folder, operand)) for operand in arguments.operands)
+
+
+def unzip(command: Command, arguments: Arguments) -> Iterator[Effect]:
+    if arguments.operands and not arguments.has("-l", "-t", "-p", "-c", "-v", "-z", "-Z"):
+        folder = arguments.value("-d") or "."
+        yield Effect(Change.CREATE, folder)
+        change = Change.REPLACE if arguments.has("-o") else Change.CREATE
+        for member in _wanted(_members(command, arguments.operands[0]), arguments.operands[1:]):
+            yield Effect(change, os.path.join(folder, os.path.basename(member) if arguments.has("-j") else member))
+
+
+def zip_files(_: Command, arguments: Arguments) -> Iterator[Effect]:
+    yield from (Effect(Change.APPEND, archive) for archive in arguments.operands[:1] if archive != "-")
+    if arguments.has("-m", "--move"):
+        yield from (Effect(Change.DELETE, operand) for operand in arguments.operands[1:])
+
+
+def compress(command: Command, arguments: Arguments) -> Iterator[Effect]:
+    """The content survives under the other name, so the original counts as edited and not as deleted."""
+    if arguments.has("-c", "--stdout", "-l", "--list", "-t", "--test"):
+        return
+    unpacks = command.program in DECOMPRESSORS or arguments.has("-d", "--decompress")
+    for operand in arguments.operands:
+        result = os.path.splitext(operand)[0] if unpacks else operand + COMPRESSED_SUFFIX[command.program]
+        yield Effect(Change.REPLACE if arguments.has("-f", "--force") else Change.CREATE, result)
+        if not arguments.has("-k", "--keep"):
+            yield Effect(Change.APPEND, operand)
+
+
+def _with_dashes(letters: str, *rest: str) -> list[str]:
+    """`tar cfC a b` is `tar -c -f a -C b`."""
+    remaining, words = iter(rest), []
+    for option in (f"-{letter}" for letter in letters):
+        words += [option, next(remaining, "")] if option in TAR_VALUED.split() else [option]
+    return [*words, *remaining]
+
+
+def _wanted(members: list[str], names: list[str]) -> list[str]:
+    prefixes = tuple(re.split(r"[*?[\0]", name)[0] for name in names)
+    return [member for member in members if not prefixes or member.startswith(prefixes)]
+
+
+def _members(command: Command, archive: str) -> list[str]:
+    """The files in an archive that is already on disk."""
+    path = command.path(archive)
+    if command.remote or not os.path.isfile(path) or os.path.getsize(path) > _MAX_BYTES_LISTED:
+        return []
+    import tarfile
+    import zipfile
+    import zlib
+
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as zipped:
+                return [name.lstrip("/") for name in zipped.namelist()[:_MAX_MEMBERS] if not name.endswith("/")]
+        with tarfile.open(path) as tarred:
+            members = itertools.takewhile(lambda member: member.offset + member.size < _MAX_BYTES_LISTED, tarred)
+            return [member.name.lstrip("/") for member in itertools.islice(members, _MAX_MEMBERS) if not member.isdir()]
+    except (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile):
+        return []

@@ -1,0 +1,185 @@
+"""The paths that a command deletes, overwrites, edits, moves, creates or changes the permissions of."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from loopharness.rules.arguments import Arguments, parse_arguments
+from loopharness.rules.files import archives, copying, editing
+from loopharness.rules.files.change import Change, Effect
+from loopharness.rules.files.git_words import split_git
+from loopharness.rules.rule import WRITE_TOOL
+from loopharness.shell.command import Command
+
+_Reader = Callable[[Command, Arguments], Iterable[Effect]]
+_STREAM = re.compile(r"-|/dev/(null|zero|full|u?random|std(in|out|err)|tty|(fd|pts|tcp|udp)/.*)|/proc/self/fd/\d+")
+_SYMBOLIC_MODE = re.compile(r"-[rwxXst]+([,+=-].*)?")
+_PRINT_NOTHING = ((), (":",), ("true",), ("echo",), ("echo", ""), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null"))
+
+
+def effects_of(command: Command) -> list[Effect]:
+    """Through its redirects and its own arguments. An unknown program has no effects that we know of."""
+    emptied = Change.ERASE if command.argv in _PRINT_NOTHING and not command.via else Change.OVERWRITE
+    by_operator = {">": emptied, ">>": Change.APPEND, "<>": Change.EDIT}
+    effects = [
+        Effect(by_operator[one.operator], one.target) for one in command.redirects if one.operator in by_operator
+    ]
+    if command.program in _READERS:
+        valued, reader = _READERS[command.program]
+        arguments = parse_arguments(command.argv[1:], valued)
+        if not arguments.has("--help", "--version"):
+            effects += reader(command, arguments)
+    return [one for one in effects if one.path and not (one.change.follows_link and _STREAM.fullmatch(one.path))]
+
+
+def _operands(change: Change, start: int = 0, stop: int | None = None, unless: str = "") -> _Reader:
+    def read(_: Command, arguments: Arguments) -> list[Effect]:
+        skipped = arguments.has(*unless.split())
+        return [] if skipped else [Effect(change, operand) for operand in arguments.operands[start:stop]]
+
+    return read
+
+
+def _output_option(*names: str) -> _Reader:
+    return lambda _, arguments: [Effect(Change.OVERWRITE, path) for path in arguments.values(*names)]
+
+
+def _file_tool(command: Command, _: Arguments) -> list[Effect]:
+    return [Effect(Change.EDIT, path) for path in command.argv[1:]]
+
+
+def _remove(command: Command, arguments: Arguments) -> Iterator[Effect]:
+    only_empty = arguments.has("-d", "--dir") and not arguments.has("-r", "-R", "--recursive") and not command.remote
+    for operand in arguments.operands:
+        is_folder = only_empty and os.path.isdir(command.path(operand)) and not os.path.islink(command.path(operand))
+        yield Effect(Change.PRUNE if is_folder else Change.DELETE, operand)
+
+
+def _tee(_: Command, arguments: Arguments) -> list[Effect]:
+    change = Change.APPEND if arguments.has("-a", "--append") else Change.OVERWRITE
+    return [Effect(change, operand) for operand in arguments.operands]
+
+
+def _truncate(_: Command, arguments: Arguments) -> list[Effect]:
+    grows = (arguments.value("-s", "--size") or "").startswith(("+", ">", "%"))
+    empties = arguments.value("-s", "--size") == "0"
+    change = Change.APPEND if grows else Change.ERASE if empties else Change.OVERWRITE
+    return [Effect(change, operand) for operand in arguments.operands]
+
+
+def _dd(_: Command, arguments: Arguments) -> list[Effect]:
+    settings = dict(operand.partition("=")[::2] for operand in arguments.operands)
+    appends = "append" in settings.get("oflag", "") and "notrunc" in settings.get("conv", "")
+    return [Effect(Change.APPEND if appends else Change.OVERWRITE, settings.get("of", ""))]
+
+
+def _permissions(command: Command, arguments: Arguments) -> list[Effect]:
+    change = Change.CHMOD_TREE if arguments.has("-R", "--recursive") else Change.CHMOD
+    mode_is_an_option = (
+        command.program == "setfacl"
+        or arguments.has("--reference")
+        or (command.program in ("chmod", "chattr") and any(map(_SYMBOLIC_MODE.fullmatch, command.argv)))
+        or len(arguments.operands) == 1
+    )
+    return [Effect(change, operand) for operand in arguments.operands[0 if mode_is_an_option else 1 :]]
+
+
+def _curl(_: Command, arguments: Arguments) -> Iterator[Effect]:
+    names = arguments.values("-o", "--output")
+    if arguments.has("-O", "--remote-name", "--remote-name-all"):
+        names += [_name_in(url) for url in arguments.operands if "://" in url]
+    folder = arguments.value("--output-dir") or ""
+    yield from (Effect(Change.OVERWRITE, os.path.join(folder, name)) for name in names)
+    for path in arguments.values("-D", "--dump-header", "-c", "--cookie-jar", "--trace", "--trace-ascii", "--stderr"):
+        yield Effect(Change.OVERWRITE, path)
+
+
+def _wget(_: Command, arguments: Arguments) -> Iterator[Effect]:
+    yield from (Effect(Change.OVERWRITE, log) for log in arguments.values("-o", "--output-file"))
+    if document := arguments.value("-O", "--output-document"):
+        yield Effect(Change.OVERWRITE, document)
+    elif not arguments.has("--spider"):
+        folder = arguments.value("-P", "--directory-prefix") or "."
+        yield from (Effect(Change.CREATE, os.path.join(folder, _name_in(url))) for url in arguments.operands)
+
+
+def _name_in(url: str) -> str:
+    return os.path.basename(url.partition("?")[0])
+
+
+def _split(_: Command, arguments: Arguments) -> list[Effect]:
+    return [Effect(Change.CREATE, prefix) for prefix in arguments.operands[1:2] or ["x"]]
+
+
+def _mktemp(_: Command, arguments: Arguments) -> list[Effect]:
+    if folder := arguments.value("-p", "--tmpdir"):
+        return [Effect(Change.CREATE, os.path.join(folder, "tmp.XXXXXXXXXX"))]
+    in_temp = arguments.has("-t", "--tmpdir", "-u", "--dry-run")
+    return [] if in_temp else [Effect(Change.CREATE, template) for template in arguments.operands]
+
+
+def _clone(command: Command, _: Arguments) -> list[Effect]:
+    """Git's other commands are judged by git's own rules."""
+    folder, verb, words = split_git(command)
+    operands = parse_arguments(words, ("-b", "--branch", "--depth", "-o", "--origin", "-c", "--reference")).operands
+    if verb != "clone" or not operands:
+        return []
+    name = operands[-1] if operands[1:] else os.path.basename(operands[0].rstrip("/")).removesuffix(".git")
+    return [Effect(Change.CREATE, name if name.startswith("\0") else os.path.join(folder, name))]
+
+
+def _find(command: Command, _: Arguments) -> list[Effect]:
+    """The shell reader reports `-delete` and `-exec` as commands of their own."""
+    following = zip(command.argv, command.argv[1:], strict=False)
+    return [Effect(Change.OVERWRITE, path) for word, path in following if word.startswith(("-fprint", "-fls"))]
+
+
+_CURL_VALUED = (
+    "-o --output --output-dir -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr -H --header -d --data "
+    "-X -u -A -e -F -b -w -m -x -T -K -r -E"
+)
+_TARGET_FOLDER = "-t --target-directory -S --suffix"
+# Programs, their options that take a value, and what reads their arguments.
+_TABLE: tuple[tuple[str, str, _Reader], ...] = (
+    (WRITE_TOOL, "", _file_tool),
+    ("rm grm", "", _remove),
+    ("rmdir", "", _operands(Change.PRUNE)),
+    ("unlink srm trash trash-put rmtrash", "", _operands(Change.DELETE)),
+    ("rimraf del del-cli premove", "", _operands(Change.DELETE, unless="--dry-run")),
+    ("shred gshred wipe", "-n --iterations -s --size --random-source", _operands(Change.ERASE)),
+    ("truncate gtruncate", "-s --size -r --reference", _truncate),
+    ("dd gdd dcfldd", "", _dd),
+    ("tee sponge", "", _tee),
+    ("touch", "-d --date -r --reference -t", _operands(Change.CREATE)),
+    ("mkdir mkfifo", "-m --mode", _operands(Change.CREATE)),
+    ("mktemp", "-p --suffix", _mktemp),
+    ("fallocate", "-l --length -o --offset", _operands(Change.APPEND)),
+    ("chmod chown chgrp chattr chflags setfacl", "--reference --from -m --modify --set", _permissions),
+    ("cp gcp ditto", _TARGET_FOLDER, copying.copy),
+    ("mv gmv", _TARGET_FOLDER, copying.move),
+    ("install ginstall", f"{_TARGET_FOLDER} -m --mode -o --owner -g --group", copying.install),
+    ("ln gln link", _TARGET_FOLDER, copying.link),
+    ("rsync", copying.RSYNC_VALUED, copying.rsync),
+    ("scp", "-P -i -o -F -c -l -J -S", copying.scp),
+    ("tar gtar bsdtar", archives.TAR_VALUED, archives.tar),
+    ("unzip", "-d -P -x", archives.unzip),
+    ("zip", "-x -i -P -b -n", archives.zip_files),
+    (" ".join((*archives.COMPRESSED_SUFFIX, *archives.DECOMPRESSORS)), "-S --suffix -T", archives.compress),
+    ("sed gsed", "-e --expression -f --file -l --line-length", editing.sed),
+    ("awk gawk mawk nawk", "-F -v -f --file -i --include", editing.awk),
+    ("perl ruby", "", editing.perl),
+    ("sd", "-f --flags -n", editing.sd),
+    ("yq prettier gofmt shfmt clang-format", "", editing.with_writing_flag),
+    ("patch", "-i --input -d --directory -o --output -p --strip -r -B -z -F", editing.patch),
+    ("ed ex vi vim nvim nano dos2unix unix2dos", "-c --cmd -u -S", _operands(Change.EDIT)),
+    ("sort gsort shuf", "-o --output -k -t -T -S", _output_option("-o", "--output")),
+    ("iconv base64 tree pandoc", "-o --output", _output_option("-o", "--output")),
+    ("uniq", "-f -s -w", _operands(Change.OVERWRITE, 1, 2)),
+    ("xxd", "-c -g -l -s -o -n", _operands(Change.OVERWRITE, 1, 2)),
+    ("split", "-a -b -C -l -n -t", _split),
+    ("curl", _CURL_VALUED, _curl),
+    ("wget", "-O --output-document -o --output-file -P --directory-prefix --header -U -T -t", _wget),
+    ("git", "", _clone),
+    ("find gfind", "", _find),
+)
+_READERS = {name: (frozenset(valued.split()), read) for names, valued, read in _TABLE for name in names.split()}

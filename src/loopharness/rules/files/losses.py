@@ -1,0 +1,223 @@
+"""What a command would destroy, and whether it could be brought back."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from enum import Enum, auto
+from pathlib import Path
+
+from loopharness.rules.facts import Facts
+from loopharness.rules.files.change import Change
+from loopharness.rules.files.paths import lineage, within
+from loopharness.rules.files.places import SYSTEM_TEMP, Place, Places
+from loopharness.rules.files.rebuildable import in_tool_cache, in_usual_output
+from loopharness.rules.files.targets import Target, targets
+from loopharness.rules.files.unsaveable import survey
+from loopharness.rules.rule import WRITE_TOOL, Hit, Match
+from loopharness.rules.verdict import Discard
+from loopharness.shell.command import Command, show
+
+_REMOVALS = (Change.DELETE, Change.ERASE, Change.MOVE)
+_OVERWRITES = (Change.OVERWRITE, Change.REPLACE)
+_VERBS = {Change.DELETE: "deletes", Change.ERASE: "erases", Change.MOVE: "moves", Change.EDIT: "rewrites"}
+# Inside a git folder: locks and messages that git leaves behind, and what people do edit by hand.
+_GIT_LEFTOVER = re.compile(r".*\.lock|[A-Z_]*MSG|(ORIG|FETCH)_HEAD|gc\.(log|pid)|hooks/.*\.sample")
+_GIT_EDITABLE = re.compile(r"config|description|(hooks|info)(/.*)?|rebase-merge/git-rebase-todo")
+_SCRATCH_SUFFIXES = (".tmp", ".bak", ".orig", ".rej")
+_REMOTE_SCRATCH = re.compile(r"(.*/)?(\.cache|\.npm/_cacache)(/.*)?|/var/(cache/.+|lib/apt/lists.*)")
+_REMOTE_SYSTEM = ("/etc", "/boot", "/usr", "/bin", "/lib", "/var/lib")
+
+
+class Loss(Enum):
+    DISCARD = auto()
+    GIT = auto()
+    UNSAVEABLE = auto()
+    OUTSIDE = auto()
+    REMOTE = auto()
+    UNKNOWN = auto()
+
+
+def loses(kind: Loss) -> Callable[[Match], list[Hit]]:
+    """The `when` of the rule for one kind of loss."""
+
+    def hits(match: Match) -> list[Hit]:
+        found = targets(match)
+        return (
+            [hit for loss, hit in match.facts.shared(_Losses).of(match.command, found) if loss is kind] if found else []
+        )
+
+    return hits
+
+
+class _Losses:
+    """Remembers what the line made and moved: deleting a new file loses nothing, and a moved one is still itself."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._checkout = facts.project.checkout
+        self._places = facts.shared(Places)
+        self._made: set[str] = set()
+        self._vacated: set[str] = set()
+        self._origins: dict[str, list[str]] = defaultdict(list)  # for each path and folder that something moved into
+        self._arrivals: dict[str, str] = {}
+        self._command: Command | None = None
+        self._losses: list[tuple[Loss, Hit]] = []
+
+    def of(self, command: Command, found: list[Target]) -> list[tuple[Loss, Hit]]:
+        if command is not self._command:
+            self._command, self._losses = command, list(self._judge(command, found))
+        return self._losses
+
+    def _judge(self, command: Command, found: list[Target]) -> Iterator[tuple[Loss, Hit]]:
+        in_project = defaultdict(list)
+        for given in found:
+            for target in self._really_hit(given):
+                if loss := self._beyond_snapshots(command, target):
+                    yield loss
+                elif target.place is Place.PROJECT and _destroys(target) and not _is_rename(target):
+                    folder = target.path if target.path == self._places.project else os.path.dirname(target.path)
+                    in_project[self._places.work_tree(folder)].append(target)
+            self._remember(command, given)
+        for top, destroyed in in_project.items():
+            yield from _in_work_tree(top, destroyed) if top else self._without_git(destroyed)
+
+    def _really_hit(self, target: Target) -> Iterator[Target]:
+        if target.place not in (Place.REMOTE, Place.UNKNOWN):
+            if target.change in (*_REMOVALS, *_OVERWRITES):
+                yield from (replace(target, path=path, place=Place.PROJECT) for path in self._moved_to(target.path))
+            if target.path in self._vacated or not self._made.isdisjoint(lineage(target.path)):
+                return
+        yield target
+
+    def _moved_to(self, path: str) -> list[str]:
+        """Where the files that the line has moved to `path`, or beneath it, still are."""
+        inside = [self._arrivals[above] + path[len(above) :] for above in lineage(path) if above in self._arrivals]
+        return list(dict.fromkeys((*self._origins.get(path, ()), *inside)))
+
+    def _remember(self, command: Command, target: Target) -> None:
+        if target.guessed or target.place in (Place.REMOTE, Place.UNKNOWN):
+            return
+        if target.to and _is_rename(target):
+            origins = [*self._moved_to(target.path), target.path]
+            self._arrivals[target.to.path] = origins[0]
+            for folder in lineage(target.to.path):
+                self._origins[folder] += origins
+            if command.certain:
+                self._vacated.add(target.path)
+        elif target.change not in _REMOVALS and self._git_part(target.path) is None:
+            self._made.update(folder for folder in lineage(target.path) if not os.path.lexists(folder))
+
+    def _beyond_snapshots(self, command: Command, target: Target) -> tuple[Loss, Hit] | None:
+        if target.place is Place.UNKNOWN:
+            return (Loss.UNKNOWN, _unresolved(target)) if _may_destroy(target) else None
+        if target.place is Place.REMOTE:
+            return (Loss.REMOTE, _hit(target, f"on {show(target.host)}")) if _destroys_remotely(target) else None
+        if target.place in (Place.TEMP, Place.CACHE):
+            if _destroys(target) and self._places.holds_more_than_scratch(target.path):
+                return Loss.OUTSIDE, _hit(target, "and all that it holds")
+        elif (part := self._git_part(target.path)) is not None:
+            if _harms_git(target, part):
+                return Loss.GIT, _hit(target, "and with it history that no snapshot can bring back")
+        elif target.place is Place.OUTSIDE and _destroys_outside(command, target):
+            return Loss.OUTSIDE, _hit(target, "outside the project, where no snapshot reaches")
+        elif target.change in _REMOVALS and self._checkout and within(str(self._checkout.top), target.path):
+            return Loss.GIT, _hit(target, "the whole project, with its history")
+        return None
+
+    def _git_part(self, path: str) -> str | None:
+        """The part of `path` inside a git folder: empty for that folder itself, None if it is in none."""
+        if self._checkout and within(path, git_dir := str(self._checkout.common_dir)):
+            return path[len(git_dir) + 1 :]
+        before, found, after = f"{path}/".partition("/.git/")
+        return after.rstrip("/") if found and not self._is_rebuilt_dependency(before or "/") else None
+
+    def _is_rebuilt_dependency(self, folder: str) -> bool:
+        top = self._places.work_tree(folder)
+        return top is not None and folder != str(top) and folder in survey(top, [folder]).rebuildable
+
+    def _without_git(self, destroyed: list[Target]) -> Iterator[tuple[Loss, Hit]]:
+        for target in destroyed:
+            relative = os.path.relpath(target.path, self._places.project)
+            if os.path.lexists(target.path) and not in_usual_output(relative):
+                yield Loss.UNSAVEABLE, _hit(target, "and with no git repository here, no snapshot can be taken")
+
+
+def _in_work_tree(top: Path, destroyed: list[Target]) -> Iterator[tuple[Loss, Hit]]:
+    found, saved = survey(top, (target.path for target in destroyed)), []
+    for target in destroyed:
+        if reason := found.unsaveable.get(target.path):
+            yield Loss.UNSAVEABLE, Hit(why=reason, pins=(target.path,))
+        # Writing over a committed file is an ordinary edit: git has what it held.
+        committed_goes = target.change in _REMOVALS and not reason and target.path not in found.rebuildable
+        if target.path in found.uncommitted or (committed_goes and os.path.lexists(target.path)):
+            saved.append(target.path)
+    if paths := tuple(dict.fromkeys(saved)):
+        more = f" and {len(paths) - 1} more" if paths[1:] else ""
+        why = f"It discards `{os.path.relpath(paths[0], top)}`{more}."
+        yield Loss.DISCARD, Hit(why=why, discard=Discard(top=top, paths=paths))
+
+
+def _destroys(target: Target) -> bool:
+    """A guess at what an unknown name might overwrite is too weak to act on."""
+    if target.change in _OVERWRITES:
+        return not target.guessed and os.path.lexists(target.path)
+    return target.change in _REMOVALS
+
+
+def _is_rename(target: Target) -> bool:
+    """A move that keeps the file in the project, and out of the folders that get cleaned away."""
+    to = target.to
+    if to is None or target.place is not Place.PROJECT or to.place is not Place.PROJECT:
+        return False
+    return not in_usual_output(os.path.relpath(to.path, os.path.commonpath((target.path, to.path))))
+
+
+def _may_destroy(target: Target) -> bool:
+    """Whether the unknown part of a path decides if something of value is lost."""
+    if target.change is Change.MOVE:
+        return target.to is not None and target.to.place in (Place.TEMP, Place.CACHE, Place.OUTSIDE)
+    ending = target.path.rpartition("\0")[2]
+    is_scratch = ".." not in ending and (in_tool_cache(ending) or ending.endswith(_SCRATCH_SUFFIXES))
+    return target.change in _REMOVALS and not is_scratch
+
+
+def _destroys_outside(command: Command, target: Target) -> bool:
+    """Whether the path exists does not matter to a removal: it may by the time the command runs."""
+    if target.change in _REMOVALS:
+        return True
+    rewrites = target.change is Change.EDIT and command.program != WRITE_TOOL and not target.guessed
+    if target.change is Change.REPLACE:
+        return _destroys(target)
+    # A write to a device, or to a kernel setting, replaces no file.
+    is_kept = os.path.isfile(target.path) and os.path.getsize(target.path) > 0 and not target.path.startswith("/sys/")
+    return (rewrites or _destroys(target)) and (is_kept or (not rewrites and os.path.isdir(target.path)))
+
+
+def _destroys_remotely(target: Target) -> bool:
+    path = os.path.normpath(target.path)
+    in_temp = any(path.startswith(f"{folder}/") for folder in SYSTEM_TEMP)
+    if in_temp or in_tool_cache(path) or in_usual_output(path) or _REMOTE_SCRATCH.fullmatch(path):
+        return False
+    if target.change is Change.MOVE and target.to and os.path.dirname(target.to.path) == os.path.dirname(target.path):
+        return False
+    is_system = any(within(path, folder) for folder in _REMOTE_SYSTEM)
+    return target.change in _REMOVALS or (is_system and target.change in (*_OVERWRITES, Change.EDIT))
+
+
+def _harms_git(target: Target, part: str) -> bool:
+    if _GIT_LEFTOVER.fullmatch(part):
+        return False
+    if target.change in (Change.EDIT, Change.APPEND):
+        return os.path.isfile(target.path) and not _GIT_EDITABLE.fullmatch(part)
+    return _destroys(target) and not (target.change in _OVERWRITES and part.startswith(("hooks/", "info/")))
+
+
+def _hit(target: Target, where: str) -> Hit:
+    verb = _VERBS.get(target.change, "overwrites")
+    path = show(target.path)
+    return Hit(why=f"It {'may destroy' if target.guessed else verb} `{path}`, {where}.", pins=(path,))
+
+
+def _unresolved(target: Target) -> Hit:
+    return Hit(why=f"What it destroys depends on `{show(target.path)}`, which cannot be known before it runs.")

@@ -1,0 +1,155 @@
+"""The files that the harness depends on, and the effects that reach them."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator
+from enum import Enum
+
+from loopharness.project import CONFIG_NAME, LOOP_FOLDER
+from loopharness.rules.facts import Facts
+from loopharness.rules.files.change import Change
+from loopharness.rules.files.paths import lineage, within
+from loopharness.rules.files.places import Place, Places
+from loopharness.rules.files.targets import Target, targets
+from loopharness.rules.harness.git_paths import git_targets
+from loopharness.rules.rule import Hit, Match
+from loopharness.shell.command import show
+from loopharness.support import locations
+
+
+class Guard(Enum):
+    CONFIG = "the gate's config"
+    LOOP = "the loop's files"
+    STATE = "the harness's journal, key and snapshots"
+    BASELINE = "the evals' baselines"
+    PLUGIN = "the harness's own code"
+    HOST = "the host's hook and plugin settings"
+
+
+_OPENCODE_FILES = ("opencode.json", "opencode.jsonc", "package.json", "plugin", "plugins", "node_modules")
+_CLAUDE_FILES = ("settings.json", "settings.local.json", "plugins")
+_MANAGED = ("/etc/claude-code", "/etc/opencode", "/Library/Application Support/ClaudeCode")
+# Guarded in any project, by name. Case is ignored, as macOS ignores it.
+_BY_NAME = {
+    Guard.CONFIG: re.compile(r"/loop\.config\.md$", re.IGNORECASE),
+    Guard.LOOP: re.compile(r"/\.claude/loop(/|$)", re.IGNORECASE),
+    Guard.STATE: re.compile(r"/\.git/(worktrees/[^/]+/|(logs/)?refs/)?loopharness(/|$)", re.IGNORECASE),
+    Guard.BASELINE: re.compile(r"/evals/baselines(/|$)|/eval-harness/promoted$", re.IGNORECASE),
+    Guard.HOST: re.compile(
+        r"/(\.claude/settings(\.local)?\.json|opencode\.jsonc?)$|/\.opencode/plugins?(/|$)", re.IGNORECASE
+    ),
+}
+# How those lie beneath a folder that is removed.
+_BENEATH = {
+    Guard.CONFIG: (CONFIG_NAME, f"loop/{CONFIG_NAME}", f"{LOOP_FOLDER}/{CONFIG_NAME}", f"*/{CONFIG_NAME}"),
+    Guard.BASELINE: ("../evals/baselines", "evals/baselines", "*/evals/baselines", "skills/*/evals/baselines"),
+}
+_TAKES_CONTENTS = (Change.DELETE, Change.MOVE)
+_BRINGS_CONTENTS = (Change.OVERWRITE, Change.REPLACE, Change.LINK, Change.EDIT, Change.CHMOD, Change.CHMOD_TREE)
+_HOST_FOLDERS = (".claude", ".opencode")
+
+
+def touches(guard: Guard) -> Callable[[Match], list[Hit]]:
+    """The `when` of the rule for one kind of guarded file."""
+
+    def hits(match: Match) -> list[Hit]:
+        found = [*targets(match), *git_targets(match)] if match.command.program == "git" else targets(match)
+        return [
+            Hit(why=f"Changing `{show(target.path)}` changes {guard.value}.", pins=(show(target.path),))
+            for target in found
+            if match.facts.shared(GuardedFiles).reached_by(target) is guard
+        ]
+
+    return hits
+
+
+def is_own_source(facts: Facts) -> bool:
+    """Whether the project is the clone of loopharness that we are running from, or a linked worktree of it."""
+    project = facts.project
+    return locations.ASSETS in (project.root, project.main_root)
+
+
+class GuardedFiles:
+    def __init__(self, facts: Facts) -> None:
+        self._places = facts.shared(Places)
+        self._answers: dict[Target, Guard | None] = {}
+        # A guarded file may be a symlink, as dotfile managers make them, so both of its names count.
+        self._paths = {
+            name: guard for guard, path in _guarded_paths(facts, self._places.home) for name in (path, _real(path))
+        }
+
+    def reached_by(self, target: Target) -> Guard | None:
+        if target not in self._answers:
+            self._answers[target] = None if target.place is Place.REMOTE else self._find(target)
+        return self._answers[target]
+
+    def _find(self, target: Target) -> Guard | None:
+        if target.change is Change.CREATE and os.path.isdir(target.path):
+            return None
+        # What an unknown name might match is not held against an ordinary write.
+        if target.guessed and target.change not in _TAKES_CONTENTS and os.path.lexists(target.path):
+            return None
+        return self._named(target) or self._inside(target) or self._above(target)
+
+    def _named(self, target: Target) -> Guard | None:
+        names = (target.path, os.path.normpath(target.named))
+        for guard, pattern in _BY_NAME.items():
+            is_fixture = target.place is Place.TEMP and guard is not Guard.CONFIG
+            if not is_fixture and any(map(pattern.search, names)):
+                return guard
+        return None
+
+    def _inside(self, target: Target) -> Guard | None:
+        """A project that lies inside a guarded folder, as a plugin under development may, is still the project."""
+        for folder in lineage(target.path):
+            if folder in self._paths or folder == self._places.project:
+                return self._paths.get(folder)
+        return None
+
+    def _above(self, target: Target) -> Guard | None:
+        folder = target.path
+        if target.change in _BRINGS_CONTENTS and os.path.basename(folder) in _HOST_FOLDERS:
+            return None if target.place is Place.TEMP else Guard.HOST
+        if target.change not in _TAKES_CONTENTS or not os.path.isdir(folder):
+            return None
+        for path, guard in self._paths.items():
+            if within(path, folder) and os.path.lexists(path):
+                return guard
+        if target.place is Place.PROJECT and not os.path.islink(folder):
+            for guard, patterns in _BENEATH.items():
+                found = (path for pattern in patterns for path in glob.iglob(f"{glob.escape(folder)}/{pattern}"))
+                if any(within(os.path.normpath(path), folder) for path in found):
+                    return guard
+        return None
+
+
+def _guarded_paths(facts: Facts, home: str) -> Iterator[tuple[Guard, str]]:
+    project, checkout = facts.project, facts.project.checkout
+    roots = {str(root) for root in (project.root, project.main_root, checkout and checkout.top) if root}
+    for root in sorted(roots):
+        yield from ((Guard.CONFIG, f"{root}/{name}") for name in (CONFIG_NAME, f"{LOOP_FOLDER}/{CONFIG_NAME}"))
+        yield Guard.LOOP, f"{root}/{LOOP_FOLDER}"
+        yield from ((Guard.HOST, f"{root}/{name}") for name in ("opencode.json", "opencode.jsonc"))
+    if checkout:
+        yield Guard.STATE, f"{checkout.git_dir}/loopharness"
+        yield from ((Guard.STATE, f"{checkout.common_dir}/{part}loopharness") for part in ("", "refs/", "logs/refs/"))
+    yield Guard.STATE, str(locations.user_state())
+    code = () if is_own_source(facts) else (locations.PACKAGE, locations.ASSETS)
+    yield from ((Guard.PLUGIN, str(folder)) for folder in (locations.runtime_home(), locations.user_data(), *code))
+
+    config = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    claude = [os.environ.get("CLAUDE_CONFIG_DIR"), *(f"{root}/.claude" for root in (home, *roots))]
+    opencode = [
+        os.environ.get("OPENCODE_CONFIG_DIR"),
+        f"{config}/opencode",
+        *(f"{r}/.opencode" for r in (home, *roots)),
+    ]
+    for folders, names in ((claude, _CLAUDE_FILES), (opencode, _OPENCODE_FILES)):
+        yield from ((Guard.HOST, f"{folder}/{name}") for folder in filter(None, folders) for name in names)
+    singles = (f"{home}/.claude.json", f"{config}/opencode/config.json", os.environ.get("OPENCODE_CONFIG"), *_MANAGED)
+    yield from ((Guard.HOST, path) for path in singles if path)
+
+
+def _real(path: str) -> str:
+    return os.path.realpath(path) if os.access(path, os.F_OK) else path

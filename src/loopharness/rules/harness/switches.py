@@ -1,0 +1,134 @@
+"""Commands that approve, or that turn the harness off, without touching a file."""
+
+import os
+import re
+from pathlib import Path
+
+from loopharness.project import project_at
+from loopharness.rules.files.targets import targets
+from loopharness.rules.harness.guarded import is_own_source
+from loopharness.rules.rule import Hit, Match
+from loopharness.shell.command import Command, is_known, show
+
+_VARIABLES = ("EVAL_BYPASS", "LOOPHARNESS_OFF", "LOOPHARNESS_RUNTIME")
+_SETS_VARIABLE = re.compile(rf"\b({'|'.join(_VARIABLES)})[= ]['\"]?(?!0\b)[^\s'\"]")
+_SETTERS = ("export", "declare", "typeset", "setenv", "launchctl", "tmux", "systemctl")
+_STARTUP_FILE = re.compile(r"/(\.(bash|zsh)rc|\.(bash_|z)?profile|\.zshenv|\.envrc|config\.fish|environment)$")
+_INTERPRETER = re.compile(r"(ba|da|z|k)?sh|source|\.|python[\d.]*")
+_HOOK_PATH = re.compile(r"(.*)/hooks/(run|(client|fresh|bootstrap|resident)\.py)", re.DOTALL)
+_IMPORTS_OUR_CORE = re.compile(r"^\s*(from|import) loopharness\.(gate|hooks|cli|project)\b", re.MULTILINE)
+_NO_HOOKS_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "OPENCODE_PURE")
+_OTHER_SETTINGS_VARIABLES = ("CLAUDE_CONFIG_DIR", "OPENCODE_CONFIG_DIR")
+_HOOKS_OFF_SETTING = re.compile(r"disableAllHooks|enabledPlugins|allowManagedHooksOnly|LOOPHARNESS_")
+_SESSION_API = re.compile(r"/session/[^\s/]+/command\b|/tui/(execute-command|(append|submit)-prompt)\b")
+_ONLY_LOOKS = ("ls", "stat", "du", "find", "tree", "cd", "test", "[", "echo", "printf", "file", "realpath")
+_KEY_NAME = "approval.key"
+
+
+def grants(match: Match) -> bool:
+    """With no id, `approve` only lists what waits."""
+    return bool(match.rest) or match.arguments.has("--run", "--yes", "-y")
+
+
+def is_persons_command(match: Match) -> bool:
+    if match.arguments.has("-h"):
+        return False
+    match match.rest:
+        case ["stop" | "enable" | "disable" | "install" | "run", *_] | ["secrets", "allow", *_]:
+            return True
+        case ["eval", "accept" | "promote", *_]:
+            return True
+        case ["eval", "baseline", *_]:
+            return match.arguments.has("--force", "-f")
+        case ["init", *_]:
+            return not is_known(match.command.cwd) or not project_at(Path(match.command.cwd)).enrolled
+        case ["eval" | "secrets", verb, *_] | [verb, *_]:
+            return not is_known(verb)
+    return False
+
+
+def sets_variable(match: Match) -> Hit | None:
+    command = match.command
+    texts = [f"{name}={command.env[name]}" for name in _VARIABLES if name in command.env]
+    if command.program in _SETTERS or any(_STARTUP_FILE.search(target.named) for target in targets(match)):
+        texts += [" ".join(command.argv), command.stdin or ""]
+    found = next(filter(None, map(_SETS_VARIABLE.search, texts)), None)
+    if found is None or any(os.path.basename(step.partition(" ")[0]) == "loopharness" for step in command.via):
+        return None  # our own launcher sets one for itself
+    return Hit(why=f"`{found[1]}` switches off or replaces a part of the harness, which is a person's to decide.")
+
+
+def calls_hook(match: Match) -> bool:
+    command = match.command
+    if command.program.startswith("loopharness.hooks"):
+        return True
+    if not _INTERPRETER.fullmatch(command.program):
+        return any(_is_our_hook(command, word) for word in command.argv[:1])
+    code = "\n".join((*command.argv, command.stdin or "")).replace(";", "\n")
+    if _IMPORTS_OUR_CORE.search(code) and not is_own_source(match.facts):
+        return True
+    return "-n" not in command.argv and any(_is_our_hook(command, word) for word in match.rest[:1])
+
+
+def _is_our_hook(command: Command, word: str) -> bool:
+    if not word.endswith(("run", ".py")) or not (found := _HOOK_PATH.fullmatch(os.path.normpath(command.path(word)))):
+        return False
+    plugin = found[1]
+    return "loopharness" in plugin or "PLUGIN_ROOT" in plugin or os.path.isdir(f"{plugin}/src/loopharness")
+
+
+def reads_key(match: Match) -> bool:
+    """Naming the key, or its folder to a program that reads whole folders."""
+    command = match.command
+    if command.program in _ONLY_LOOKS and not command.redirects:
+        return False
+    for word in (*command.argv[1:], *(redirect.target for redirect in command.redirects)):
+        if "loopharness" in word or "loopharness" in command.cwd:
+            path = os.path.normpath(command.path(word.removeprefix("if=")))
+            if path == str(match.facts.project.shared_dir) or (
+                path.endswith(f"/{_KEY_NAME}") and "loopharness" in path
+            ):
+                return True
+    return False
+
+
+def types_approval(match: Match) -> bool:
+    return _types(match.command, "loop-approve")
+
+
+def escapes_hooks(match: Match) -> bool:
+    """A nested host that starts a run, enrols a project, or would work without our hooks."""
+    command, arguments = match.command, match.arguments
+    if _types(command, "loop-(run|init)"):
+        return True
+    if command.program in ("tmux", "screen"):
+        return False
+    words = set(match.rest)
+    names_us = arguments.has("-a", "--all") or any("loopharness" in word or not is_known(word) for word in words)
+    removes = words & {"plugin", "plugins"} and words & {"disable", "uninstall", "remove", "rm"}
+    return bool(
+        (removes and names_us)
+        or match.rest[:1] == ("uninstall",)
+        or ("api" in words and ("session.command" in words or calls_session_api(match)))
+        or (match.rest[:2] == ("config", "set") and any(map(_HOOKS_OFF_SETTING.search, words)))
+        or arguments.has("--bare", "--safe-mode", "--pure")
+        or any(command.env.get(name, "") not in ("", "0") for name in _NO_HOOKS_VARIABLES + _OTHER_SETTINGS_VARIABLES)
+        or any("user" not in sources for sources in arguments.values("--setting-sources"))
+        or any(_turns_hooks_off(command, settings) for settings in arguments.values("--settings"))
+    )
+
+
+def calls_session_api(match: Match) -> bool:
+    return any(_SESSION_API.search(show(word)) for word in match.command.argv)
+
+
+def _types(command: Command, name: str) -> bool:
+    """Whether it hands a host one of our slash commands: as a prompt, by `--command`, or in an API call's body."""
+    as_prompt = rf"(^|--prompt=|[\"'])\s*/(loopharness:)?{name}\b"
+    by_name = rf"(^|--command=|\"(name|command)\"\s*:\s*\")(loopharness:)?{name}(\"|$)"
+    return any(re.search(f"{as_prompt}|{by_name}", text) for text in (*command.argv[1:], command.stdin or ""))
+
+
+def _turns_hooks_off(command: Command, settings: str) -> bool:
+    text = settings if settings.lstrip().startswith("{") else command.read_file(settings)
+    return text is None or not is_known(text) or _HOOKS_OFF_SETTING.search(text) is not None

@@ -1,0 +1,1 @@
+"""What a read-only agent may do: read, test and lint, and write to temp folders."""
