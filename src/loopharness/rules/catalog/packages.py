@@ -1,18 +1,197 @@
-"""Publishing to package registries."""
+"""Publishing to package registries, and changing what is already there."""
 
-from loopharness.rules.rule import Rule
-from loopharness.rules.verdict import Action, Tier
+from loopharness.rules.kinds import amends_registry, publishes
+from loopharness.rules.rule import Grammar, Match
+
+GRAMMARS = (
+    Grammar(
+        programs="npm pnpm yarn bun",
+        valued="--prefix -C --dir --cwd --workspace --filter -F --registry --tag --access --otp --loglevel",
+        switches="-r --recursive -s --silent -g --global --workspaces -q --quiet -y --yes -D --if-present --json",
+    ),
+    Grammar(programs="yarn", aliases="yarnpkg"),
+    Grammar(programs="cargo", valued="-p --package -Z -C --config --color --manifest-path", switches="-q -v --locked"),
+    Grammar(programs="uv poetry pdm hatch", valued="--directory --project -C -P", switches="-q -v -n --no-interaction"),
+    Grammar(programs="vsce", valued="-p --pat -i --packagePath"),
+    Grammar(programs="nuget", aliases="NuGet"),
+)
+
+
+def _yarn_really_publishes(match: Match) -> bool:
+    """Yarn 1 ignores `--dry-run`. Only `yarn npm publish` honours it."""
+    return "npm" not in match.arguments.operands or not match.arguments.surely_has("--dry-run", "-n")
+
 
 RULES = (
-    Rule(
+    publishes(
         id="npm.publish",
-        words="npm|pnpm|yarn|bun publish",
+        words=("npm pu|pub|publ|publi|publis|publish", "pnpm|bun publish", "pnpm recursive|multi|m publish"),
         unless="--dry-run",
-        tier=Tier.IRREVERSIBLE,
-        action=Action.PUBLISH,
-        why="A published version can never be replaced.",
         instead="Check the package with `npm publish --dry-run`.",
-        hits=("npm publish", "npm publish --dry-run=false"),
-        misses=("npm publish --dry-run", "echo npm publish"),
+        hits=("npm publish", "npm publish --dry-run=false", "npm publish --dry-run false", "pnpm -F core publish"),
+        misses=("npm publish --dry-run", "npm -s view publish", "npm publish --help", "npm help publish"),
+    ),
+    publishes(
+        id="yarn.publish",
+        words=("yarn publish", "yarn npm publish", "yarn workspace * ... publish", "yarn workspaces foreach ... npm publish"),
+        when=_yarn_really_publishes,
+        instead="Check the package with `yarn pack`.",
+        hits=("yarn publish", "yarn publish --dry-run", "yarn workspaces foreach -A npm publish"),
+        misses=("yarn npm publish --dry-run", "yarn npm info widget"),
+    ),
+    amends_registry(
+        id="npm.amend",
+        words=(
+            "npm|pnpm unpublish|deprecate|undeprecate",
+            "npm|pnpm dist-tag|dist-tags add|set|rm|remove|del",
+            "npm|pnpm|yarn owner|author add|rm|remove",
+            "npm|pnpm access set|grant|revoke|public|restricted",
+            "npm|pnpm org|team set|add|rm|destroy",
+            "npm|pnpm token revoke|rm|delete",
+            "yarn tag add|rm|remove",
+            "yarn npm tag add|remove",
+        ),
+        unless="--dry-run",
+        hits=("npm unpublish widget@1.2.0", "npm dist-tag add widget@2.0.0 latest", "npm deprecate widget old"),
+        misses=("npm dist-tag ls", "npm owner ls widget", "npm access list packages"),
+    ),
+    publishes(
+        id="javascript.publish",
+        words=("deno|jsr|vlt|cnpm|clean-publish|pkg-pr-new|meteor publish", "npm-publish", "bit export"),
+        unless="--dry-run",
+        hits=("deno publish", "jsr publish --allow-dirty"),
+        misses=("deno publish --dry-run",),
+    ),
+    publishes(
+        id="python.publish",
+        words=("twine upload", "flit|hatch|pdm|rye publish", "maturin publish|upload", "setup.py ... upload|register", "devpi upload|push"),
+        instead="Check the package with `twine check`.",
+        hits=("twine upload dist/*", "hatch publish", "python setup.py sdist upload"),
+        misses=("twine check dist/*", "python setup.py sdist", "maturin build --release"),
+    ),
+    publishes(
+        id="uv.publish",
+        words="uv|poetry publish",
+        unless="--dry-run",
+        instead="Try it with `--dry-run`.",
+        hits=("uv publish", "poetry publish --build"),
+        misses=("poetry publish --build --dry-run", "uv build"),
+    ),
+    publishes(
+        id="conda.publish",
+        words=("anaconda upload|remove|copy|move", "rattler-build|pixi upload|publish", "conan upload"),
+        unless="--dry-run",
+        hits=("anaconda upload widget.tar.bz2", "conan upload widget/1.0 -r center"),
+        misses=("anaconda search widget", "conan create ."),
+    ),
+    publishes(
+        id="cargo.publish",
+        words=("cargo publish", "cargo +* publish", "cargo workspaces|ws publish", "wasm-pack publish"),
+        unless="-n --dry-run",
+        instead="Check the package with `cargo publish --dry-run`.",
+        hits=("cargo publish", "cargo +stable publish -p core"),
+        misses=("cargo publish --dry-run", "cargo test publish", 'cargo "+$TOOLCHAIN" test'),
+    ),
+    amends_registry(
+        id="cargo.amend",
+        words=("cargo yank", "cargo +* yank", "cargo owner -a|--add|-r|--remove"),
+        hits=("cargo yank --version 1.0.1", "cargo owner --add someone"),
+        misses=("cargo owner --list",),
+    ),
+    publishes(
+        id="gem.publish",
+        words=("gem push|yank", "gem owner -a|--add|-r|--remove", "rake ... release|release:*"),
+        hits=("gem push widget-1.3.0.gem", "gem yank widget -v 1.0", "rake build release"),
+        misses=("gem build widget.gemspec", "rake build"),
+    ),
+    publishes(
+        id="nuget.publish",
+        words=("nuget push|delete", "dotnet nuget push|delete", "paket|choco|cpush push", "Publish-Module|Publish-Script|Publish-PSResource"),
+        unless="--noop --what-if",
+        hits=("dotnet nuget push Widget.nupkg", "nuget delete Widget 1.0.0", "choco push widget.nupkg"),
+        misses=("dotnet publish -c Release", "dotnet nuget list source"),
+    ),
+    publishes(
+        id="hex.publish",
+        words=("mix hex.publish|hex.retire", "mix do ... hex.publish", "mix hex.owner add|remove|transfer", "rebar3 hex publish|retire|cut", "gleam publish", "gleam hex retire|revert"),
+        unless="--dry-run",
+        hits=("mix hex.publish --yes", "gleam publish", "rebar3 hex publish"),
+        misses=("mix hex.publish --dry-run", "mix hex.build"),
+    ),
+    publishes(
+        id="pub.publish",
+        words=("dart|flutter pub publish|lish", "flutter packages pub publish", "pub publish"),
+        unless="-n --dry-run",
+        hits=("dart pub publish --force", "flutter pub publish"),
+        misses=("dart pub publish -n", "flutter pub get"),
+    ),
+    publishes(
+        id="apple.publish",
+        words=("pod trunk push|delete|deprecate|add-owner|remove-owner", "pod repo push", "swift package-registry publish"),
+        unless="--dry-run --local-only",
+        hits=("pod trunk push Widget.podspec", "swift package-registry publish acme.widget 1.0.0"),
+        misses=("pod trunk me", "pod lib lint"),
+    ),
+    publishes(
+        id="haskell.publish",
+        words=("cabal upload --publish", "stack upload"),
+        unless="--candidate",
+        hits=("cabal upload --publish widget.tar.gz", "stack upload ."),
+        misses=("cabal sdist", "stack upload --candidate ."),
+    ),
+    publishes(
+        id="extension.publish",
+        words=("vsce|ovsx publish|unpublish", "web-ext sign", "chrome-webstore-upload|chrome-webstore-upload-cli", "tfx extension publish", "apm|ppm publish|unpublish"),
+        hits=("vsce publish minor", "ovsx publish widget.vsix", "web-ext sign --channel listed"),
+        misses=("vsce package", "web-ext build"),
+    ),
+    publishes(
+        id="registry.publish",
+        words=(
+            "elm|spago|dub|nimble|opam|scarb|alr|moon|wally|fpm|puppet-forge|tessel publish",
+            "opam-publish|cpan-upload|dput|dupload",
+            "luarocks upload",
+            "dzil|pdk release",
+            "haxelib submit",
+            "buf push",
+            "ansible-galaxy collection publish",
+            "ansible-galaxy role import|delete",
+            "knife supermarket share|unshare",
+            "vagrant cloud publish",
+            "circleci orb publish",
+            "forge soldeer push",
+            "rover subgraph|graph publish|delete",
+        ),
+        unless="--dry-run",
+        hits=("luarocks upload widget.rockspec", "ansible-galaxy collection publish w.tar.gz", "buf push"),
+        misses=("luarocks install widget", "ansible-galaxy collection build", "buf lint"),
+    ),
+    publishes(
+        id="artifacts.publish",
+        words=(
+            "jf|jfrog rt u|upload|del|delete|bpr|build-promote|docker-push|dp|npm-publish",
+            "jf|jfrog npm|docker publish|push",
+            "cloudsmith push|upload|delete|rm",
+            "fury|package_cloud push|yank",
+            "aptly publish repo|snapshot|update|switch|drop",
+            "cachix push",
+            "copr-cli build",
+            "wingetcreate submit",
+            "brew bump-formula-pr|bump-cask-pr|pr-upload",
+        ),
+        unless="--dry-run",
+        hits=("jf rt upload app.zip releases/", "cloudsmith push python acme/main w.whl"),
+        misses=("jf rt search releases/", "brew install jq"),
+    ),
+    publishes(
+        id="model.publish",
+        words=(
+            "hf|huggingface-cli upload|upload-large-folder",
+            "hf|huggingface-cli repo|repos|repo-files ... delete",
+            "ollama|cog push",
+            "kaggle datasets|models create|version|delete",
+        ),
+        hits=("hf upload acme/widget ./model", "ollama push acme/widget"),
+        misses=("hf download acme/widget", "ollama pull llama3"),
     ),
 )

@@ -1,0 +1,95 @@
+"""Clouds whose commands are groups and then a verb: `gcloud sql instances delete`."""
+
+from collections.abc import Callable
+
+from loopharness.rules.forms import Word
+from loopharness.rules.kinds import deploys, destroys, sends
+from loopharness.rules.rule import Grammar, Hit, Match
+from loopharness.shell.command import is_known, show
+
+GRAMMARS = (
+    Grammar(programs="gcloud", valued="--project --account --configuration --region --zone --format --filter", switches="-q --quiet"),
+    Grammar(programs="az", valued="--subscription -g --resource-group -n --name -o --output --query"),
+    Grammar(programs="bq", valued="--project_id --location --format", switches="-q --headless"),
+    Grammar(programs="linode-cli", aliases="linode lin"),
+)
+
+_CLOUDS = "gcloud|az|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|openstack|civo|exo|yc|upctl|aliyun|databricks|confluent"
+_REHEARSALS = "--dry-run --dryrun --what-if --validate-only --preview"
+# Groups that only touch the tool's own settings, or an emulator.
+_LOCAL_GROUPS = Word("config|configure|auth|components|extension|plugin|context|kubeconfig|emulators|help|topic|find|bicep|alias|cache|upgrade|update")
+_READS = Word("list|list-*|ls|describe|show|show-*|get|get-*|read|tail|cat|wait|ssh|scp|what-if|validate|help|logs|search|cp")
+_DELETES = Word("delete|delete-*|*-delete|bulk-delete*|destroy|terminate|purge|rm|del|remove|rebuild|Delete*")
+_CHANGES = Word(
+    "deploy|up|update|update-*|patch|replace|resize|scale|upgrade|rollback|promote|swap|set-traffic|migrate|restore|"
+    "restore-*|failover|stop|restart|reboot|reset|deallocate|power-off|poweroff|shutdown|create-deployment|config-zip|"
+    "set-iam-policy|add-iam-policy-binding|remove-iam-policy-binding|start-update"
+)
+_MAX_GROUPS = 5
+
+
+def _verb_is(verbs: Word) -> Callable[[Match], bool | Hit]:
+    """The first operand that is a verb of any kind decides: `describe delete` describes something called "delete"."""
+
+    def when(match: Match) -> bool | Hit:
+        words = [word for word in match.rest if word not in ("alpha", "beta")][: _MAX_GROUPS + 1]
+        if not words or _LOCAL_GROUPS.fits(words[0]) or "kubeconfig" in words:
+            return False
+        for position, word in enumerate(words):
+            is_group = position == 0 and word in ("deploy", "search", "logs") and len(words) > 1
+            if not is_group and any(kind.fits(word) for kind in (_READS, _DELETES, _CHANGES)):
+                return verbs.fits(word)
+            if word in ("create", "add", "set", "submit", "call", "execute", "connect"):
+                return False
+        unknown = [word for at, word in enumerate(match.rest[:3]) if not is_known(word) and at not in match.arguments.doubtful]
+        if unknown and verbs is _DELETES and not match.arguments.has("--command"):
+            return Hit(why=f"`{show(unknown[0])}` may be a verb that deletes. Spell it out.")
+        return False
+
+    return when
+
+
+RULES = (
+    destroys(
+        id="cloud.delete",
+        words=_CLOUDS,
+        unless=_REHEARSALS,
+        when=_verb_is(_DELETES),
+        hits=("gcloud sql instances delete db", "az group delete -n prod", "hcloud server delete web", 'gcloud sql instances "$VERB" db'),
+        misses=("gcloud config configurations delete old", 'gcloud sql instances describe "$DB"', "az extension remove -n ml"),
+    ),
+    deploys(
+        id="cloud.change",
+        words=_CLOUDS,
+        unless=_REHEARSALS,
+        when=_verb_is(_CHANGES),
+        hits=("gcloud run deploy api", "az webapp up", "doctl apps create-deployment 1", "gcloud deploy releases promote"),
+        misses=("gcloud components update", "gcloud deploy releases list", "az webapp log tail", "az upgrade"),
+    ),
+    deploys(
+        id="cloud.provision",
+        words=(
+            "az deployment|stack ... create",
+            "az group deployment create",
+            "az webapp|functionapp config ... set",
+            "gcloud ... deployments|releases|instances|clusters create|apply",
+            "func azure functionapp publish",
+        ),
+        unless=f"{_REHEARSALS} -w",
+        hits=("az deployment group create -f main.bicep", "func azure functionapp publish api"),
+        misses=("az deployment group what-if -f main.bicep", "func start"),
+    ),
+    destroys(
+        id="bigquery.delete",
+        words=("bq rm|truncate", "bq load|query --replace", "cbt deletetable|deleteinstance|deleteallrows|deletefamily"),
+        unless="--dry_run",
+        hits=("bq rm -r -f analytics", "bq load --replace d.t rows.csv"),
+        misses=("bq ls", "bq show d.t"),
+    ),
+    sends(
+        id="cloud.message",
+        words=("gcloud pubsub topics publish", "az communication email|sms send"),
+        hits=("gcloud pubsub topics publish orders --message hi",),
+        misses=("gcloud pubsub topics list",),
+    ),
+)

@@ -1,0 +1,149 @@
+"""Infrastructure as code, and configuration management."""
+
+from loopharness.rules.kinds import destroys, provisions
+from loopharness.rules.rule import Grammar, Match
+
+GRAMMARS = (
+    Grammar(
+        programs="terraform terragrunt",
+        aliases="tofu opentofu tf terraspace",
+        valued="-var -var-file -target -out --working-dir --terragrunt-working-dir",
+        switches="-no-color --all --non-interactive",
+        clusters=False,
+    ),
+    Grammar(programs="nomad vault consul", clusters=False),
+    Grammar(programs="pulumi", valued="-C --cwd -s --stack --color"),
+    Grammar(programs="cdk", aliases="aws-cdk", valued="-a --app -c --context --profile"),
+    Grammar(programs="cdktf", aliases="cdktf-cli"),
+    Grammar(
+        programs="ansible ansible-playbook",
+        valued="-i --inventory -m --module-name -a --args -e --extra-vars -l --limit -t --tags -u --user -c "
+        "--connection -f --forks",
+    ),
+)
+
+_ANSIBLE_REHEARSALS = "-C --check --syntax-check --list-hosts --list-tasks --list-tags"
+_READING_MODULES = ("ping", "setup", "debug", "stat", "slurp", "find", "fetch", "assert", "wait_for", "getent")
+_COMMAND_MODULES = ("command", "shell", "raw")
+_READING_PROGRAMS = frozenset(
+    "uptime df du free uname hostname whoami id date ls cat head tail grep ps w who echo which stat lsblk ss".split()
+)
+
+
+def _ad_hoc_task_changes(match: Match) -> bool:
+    module = (match.arguments.value("-m", "--module-name") or "command").rpartition(".")[2]
+    if module not in _COMMAND_MODULES:
+        return module not in _READING_MODULES and not module.endswith(("_facts", "_info"))
+    text = match.arguments.value("-a", "--args") or ""
+    if not (words := text.split()):
+        return False
+    reads = words[0] in _READING_PROGRAMS or words[1:2] in (["status"], ["is-active"], ["--version"], ["ps"])
+    return not reads or any(mark in text for mark in ";&|>`$\n")
+
+
+RULES = (
+    provisions(
+        id="terraform.apply",
+        words=("terraform|terragrunt apply|apply-all", "terragrunt run-all|run|stack|graph ... apply", "terramate run ... apply", "atmos terraform apply|deploy"),
+        instead="`plan` shows what it would do.",
+        hits=("terraform apply", "tofu -chdir=infra apply tf.plan", "terragrunt run --all -- apply"),
+        misses=("terraform plan -out apply", "terraform apply -help", "terragrunt run-all plan"),
+    ),
+    destroys(
+        id="terraform.destroy",
+        words=("terraform|terragrunt destroy|destroy-all", "terragrunt run-all|run|stack|graph ... destroy", "terramate run ... destroy", "atmos terraform destroy"),
+        instead="`plan -destroy` shows what would go.",
+        hits=("terraform -chdir=infra destroy -auto-approve", "terragrunt run-all destroy"),
+        misses=("terraform plan -destroy", "terraform destroy -h"),
+    ),
+    provisions(
+        id="terraform.state",
+        words=("terraform|terragrunt state rm|mv|push|replace-provider", "terraform|terragrunt import|taint|force-unlock", "terraform|terragrunt workspace delete"),
+        unless="-dry-run --dry-run",
+        why="It rewrites shared state, which decides what the next apply creates and destroys.",
+        hits=("terraform state rm aws_db_instance.main", "tofu force-unlock 1234", "terraform workspace delete prod"),
+        misses=("terraform state list", "terraform state rm -dry-run module.db", "terraform workspace select prod"),
+    ),
+    provisions(
+        id="pulumi.up",
+        words="pulumi up|update|watch|import|cancel",
+        unless="--preview-only",
+        instead="`pulumi preview` shows what it would do.",
+        hits=("pulumi up --yes", "pulumi -C infra update -s prod"),
+        misses=("pulumi preview", "pulumi stack output"),
+    ),
+    destroys(
+        id="pulumi.destroy",
+        words=("pulumi destroy|down|dn", "pulumi stack rm|remove|import", "pulumi state delete|rm|move", "pulumi env rm"),
+        unless="--preview-only",
+        hits=("pulumi destroy -y", "pulumi stack rm prod --force"),
+        misses=("pulumi destroy --preview-only", "pulumi stack ls"),
+    ),
+    provisions(
+        id="cdk.deploy",
+        words=("cdk deploy|destroy|bootstrap|watch|rollback|import|gc", "cdktf deploy|apply|destroy|watch"),
+        unless="--no-execute --show-template",
+        instead="`diff` shows what it would do.",
+        hits=("cdk deploy --all", "aws-cdk destroy -f", "cdktf deploy"),
+        misses=("cdk diff", "cdk synth", "cdk deploy --no-execute"),
+    ),
+    provisions(
+        id="ansible.playbook",
+        words=("ansible-playbook *", "ansible-pull", "ansible-navigator|ansible-runner run"),
+        unless=_ANSIBLE_REHEARSALS,
+        instead="Try it with `--check --diff`.",
+        hits=("ansible-playbook -i inventory/prod site.yml", "ansible-playbook site.yml --diff"),
+        misses=("ansible-playbook site.yml -CD", "ansible-playbook --syntax-check site.yml", "ansible-playbook --version"),
+    ),
+    provisions(
+        id="ansible.task",
+        words="ansible",
+        unless=_ANSIBLE_REHEARSALS,
+        when=_ad_hoc_task_changes,
+        hits=("ansible web -m service -a 'name=api state=restarted'", "ansible all -a reboot"),
+        misses=("ansible all -m ping", "ansible web -a 'df -h'", "ansible --version"),
+    ),
+    provisions(
+        id="salt.apply",
+        words="salt|salt-call|salt-ssh ... state.apply|state.highstate|state.sls|cmd.run|system.reboot|pkg.remove",
+        when=lambda match: "test=true" not in map(str.lower, match.rest),
+        hits=("salt '*' state.apply",),
+        misses=("salt '*' state.apply test=True", "salt '*' test.ping"),
+    ),
+    provisions(
+        id="configuration.apply",
+        words=("puppet apply", "puppet agent -t|--test", "bolt apply", "chef-client", "knife bootstrap|upload", "knife * delete|upload", "pyinfra * *.py"),
+        unless="--noop --why-run -W --dry",
+        hits=("puppet apply site.pp", "knife node delete web1"),
+        misses=("puppet apply --noop site.pp", "knife node list"),
+    ),
+    provisions(
+        id="nomad.change",
+        words=("nomad run|stop", "nomad job run|stop|revert|scale|restart|promote|dispatch", "nomad volume|namespace|var delete|purge", "nomad node drain"),
+        unless="-output",
+        hits=("nomad job run api.hcl", "nomad job stop -purge api"),
+        misses=("nomad job plan api.hcl", "nomad status"),
+    ),
+    provisions(
+        id="stack.apply",
+        words=(
+            "sceptre launch|create|update|delete",
+            "rain deploy|rm",
+            "azd up|deploy|provision|down",
+            "dnscontrol push",
+            "octodns-sync --doit",
+            "spacectl stack deploy|confirm",
+            "juju deploy|destroy-*|remove-*",
+            "bosh deploy|delete-*",
+        ),
+        unless="--preview --dry-run",
+        hits=("azd up", "dnscontrol push"),
+        misses=("azd provision --preview", "dnscontrol preview"),
+    ),
+    destroys(
+        id="secrets.delete",
+        words=("vault delete", "vault kv delete|destroy", "vault kv metadata delete", "vault secrets|auth disable", "vault operator seal", "consul kv delete", "etcdctl del|rm", "doppler|infisical * delete", "op item|vault|document delete"),
+        hits=("vault kv destroy -versions=1 secret/api", "etcdctl del --prefix /", "consul kv delete -recurse app"),
+        misses=("vault kv get secret/api", "etcdctl get /app"),
+    ),
+)

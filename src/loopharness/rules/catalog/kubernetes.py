@@ -1,0 +1,108 @@
+"""Kubernetes and the tools round it. A cluster counts as real unless the command names a local one."""
+
+import re
+
+from loopharness.rules.kinds import deploys, destroys
+from loopharness.rules.rule import Grammar, Match
+
+GRAMMARS = (
+    Grammar(
+        programs="kubectl",
+        aliases="oc k kubecolor microk8s.kubectl",
+        valued="-n --namespace --context --kubeconfig --cluster --user --as -s --server --token -f --filename "
+        "-l --selector -o --output -c --container -k --kustomize --request-timeout",
+        switches="-A --all-namespaces --insecure-skip-tls-verify",
+    ),
+    Grammar(programs="helm", valued="-n --namespace --kube-context --kubeconfig -f --values --set", switches="--debug"),
+    Grammar(programs="helmfile", valued="-e --environment -f --file -l --selector -n --namespace --kube-context"),
+    Grammar(programs="flux", valued="-n --namespace --context"),
+)
+
+_LOCAL_CLUSTER = re.compile(r"(?:kind|k3d)-[\w.-]+|minikube|docker-desktop|rancher-desktop|orbstack|colima|microk8s")
+_REHEARSALS = "--dry-run --local --server-dry-run"
+
+
+def _real_cluster(match: Match) -> bool:
+    return not _LOCAL_CLUSTER.fullmatch(match.arguments.value("--context", "--kube-context") or "")
+
+
+RULES = (
+    deploys(
+        id="kubectl.change",
+        words=(
+            "kubectl apply|create|replace|patch|edit|scale|autoscale|expose|set|label|annotate|taint|drain|cordon",
+            "kubectl new-app|start-build",
+            "kubectl rollout restart|undo|pause|resume|latest",
+            "kubectl argo rollouts promote|abort|undo|restart|set",
+        ),
+        unless=_REHEARSALS,
+        when=lambda match: _real_cluster(match) and match.rest[:1] not in (("view-last-applied",), ("token",)),
+        instead="`kubectl diff` and `--dry-run=server` show what it would do.",
+        hits=("kubectl apply -f k8s/", "kubectl -n prod set image deploy/api api=w:2", "kubectl apply --dry-run=none -f x"),
+        misses=("kubectl apply --dry-run=client -f x", "kubectl --context kind-dev apply -f x", "kubectl rollout status d"),
+    ),
+    destroys(
+        id="kubectl.delete",
+        words="kubectl delete",
+        unless=_REHEARSALS,
+        when=_real_cluster,
+        hits=("kubectl -n prod delete pvc --all", "oc delete project shop"),
+        misses=("kubectl delete ns x --dry-run=server", "kubectl auth can-i delete pods", "kubectl config delete-user x"),
+    ),
+    deploys(
+        id="helm.change",
+        words=("helm install|upgrade|rollback", "helm secrets install|upgrade", "helmfile apply|sync"),
+        unless="--dry-run",
+        when=_real_cluster,
+        instead="`helm template` and `--dry-run` show what it would do.",
+        hits=("helm upgrade --install api charts/api", "helmfile -e prod apply"),
+        misses=("helm upgrade api charts/api --dry-run", "helm diff upgrade api .", "helm plugin install ./diff"),
+    ),
+    destroys(
+        id="helm.uninstall",
+        words=("helm uninstall|delete|del|un", "helmfile destroy|delete"),
+        unless="--dry-run",
+        when=_real_cluster,
+        hits=("helm uninstall api -n prod", "helmfile destroy"),
+        misses=("helm repo remove stable", "helm uninstall api --dry-run"),
+    ),
+    deploys(
+        id="gitops.change",
+        words=(
+            "argocd app|appset sync|rollback|create|set|unset|patch|delete|delete-resource|terminate-op",
+            "argocd proj|cluster|repo delete|rm",
+            "kubectl-argo-rollouts promote|abort|undo|restart|set",
+            "flux bootstrap|install|uninstall|reconcile|suspend|resume|create|delete",
+        ),
+        unless="--dry-run --export",
+        when=_real_cluster,
+        hits=("argocd app sync api", "flux reconcile kustomization apps", "argocd app delete api"),
+        misses=("argocd app diff api", "flux get all", "flux create source git w --export"),
+    ),
+    deploys(
+        id="kubernetes.tools",
+        words=(
+            "skaffold run|deploy|apply|delete",
+            "kapp deploy|delete",
+            "tk apply|delete|prune",
+            "timoni|kpt ... apply|delete|destroy",
+            "istioctl install|upgrade|uninstall",
+            "kn service create|update|apply|delete",
+            "velero restore create",
+            "velero ... delete",
+            "argo delete",
+        ),
+        unless="--dry-run --diff-run",
+        when=_real_cluster,
+        hits=("skaffold run -p prod", "velero backup delete nightly"),
+        misses=("skaffold render", "velero backup get"),
+    ),
+    destroys(
+        id="cluster.change",
+        words=("eksctl create|delete|upgrade|scale|drain", "kops delete|update|rolling-update -y|--yes", "kubeadm|talosctl reset|upgrade", "clusterctl|rosa delete"),
+        unless="--dry-run",
+        why="It creates, replaces or removes a cluster's machines.",
+        hits=("eksctl delete cluster --name prod", "kops delete cluster prod --yes"),
+        misses=("eksctl get cluster", "kops delete cluster prod", "kind delete cluster"),
+    ),
+)

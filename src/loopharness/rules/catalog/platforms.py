@@ -1,0 +1,242 @@
+"""Hosting platforms. A deploy is held; a preview at an address of its own is only journalled."""
+
+from loopharness.rules.kinds import deploys, destroys, shares
+from loopharness.rules.rule import Grammar, Match
+from loopharness.shell.command import is_known
+
+GRAMMARS = (
+    Grammar(
+        programs="vercel",
+        aliases="vc",
+        valued="-t --token -S --scope --cwd --target -e --env -b --build-env -m --meta -A --local-config",
+        switches="--prod --production -y --yes --prebuilt -f --force -d --debug",
+    ),
+    Grammar(programs="netlify", aliases="ntl netlify-cli", valued="-d --dir -s --site -a --auth -m --message"),
+    Grammar(programs="fly", aliases="flyctl", valued="-a --app -c --config -t --access-token"),
+    Grammar(programs="heroku", valued="-a --app -r --remote"),
+    Grammar(programs="firebase", aliases="firebase-tools", valued="-P --project --token --only"),
+    Grammar(programs="wrangler", valued="-c --config -e --env --branch --cwd"),
+    Grammar(programs="serverless", aliases="sls osls", valued="-s --stage -r --region -c --config"),
+    Grammar(programs="kamal", aliases="mrsk", valued="-d --destination"),
+)
+
+_VERCEL_LOCAL = frozenset(
+    "build dev pull env list ls logs inspect link help curl open bisect init login logout whoami project projects "
+    "teams domains dns certs alias target git integration blob cache switch".split()
+)
+
+
+def _vercel_production(match: Match) -> bool:
+    target = match.arguments.value("--target") or "preview"
+    return not _VERCEL_LOCAL.intersection(match.rest[:1]) and (match.arguments.has("--prod", "--production") or target != "preview")
+
+
+def _vercel_preview(match: Match) -> bool:
+    return match.rest[:1] in ((), ("deploy",), (".",)) and not _vercel_production(match)
+
+
+def _pages_production(match: Match) -> bool:
+    branch = match.arguments.value("--branch")
+    return not branch or not is_known(branch) or branch in ("prod", "production") or match.facts.config.protects(branch)
+
+
+RULES = (
+    deploys(
+        id="vercel.production",
+        words="vercel",
+        when=_vercel_production,
+        instead="Without `--prod` it makes a preview.",
+        hits=("vercel --prod", "vercel deploy --prebuilt --target=production", "vc ./site --prod"),
+        misses=("vercel", "vercel build --prod", "vercel ls --prod", "vercel --prod --help"),
+    ),
+    deploys(
+        id="vercel.change",
+        words=("vercel promote|rollback|redeploy", "vercel alias set|http*|*.*", "vercel env|dns add|update"),
+        when=lambda match: match.rest[:1] != ("status",),
+        hits=("vercel promote w-abc.vercel.app", "vercel alias set w-abc.vercel.app example.com"),
+        misses=("vercel rollback status", "vercel alias ls", "vercel env pull"),
+    ),
+    shares(
+        id="vercel.preview",
+        words="vercel",
+        when=_vercel_preview,
+        hits=("vercel", "vercel deploy --prebuilt"),
+        misses=("vercel --prod", "vercel dev"),
+    ),
+    deploys(
+        id="netlify.production",
+        words=("netlify deploy -p|--prod|--prod-if-unlocked|--prodIfUnlocked|--trigger", "netlify api restoreSiteDeploy|rollbackSiteDeploy", "netlify env:set|env:import"),
+        instead="Without `--prod` it makes a draft.",
+        hits=("netlify deploy --dir dist --prod", "ntl deploy -p"),
+        misses=("netlify deploy --dir dist", "netlify build"),
+    ),
+    shares(
+        id="platform.preview",
+        words=("netlify deploy", "firebase hosting:channel:deploy", "wrangler versions upload"),
+        unless="-p --prod --dry-run",
+        hits=("netlify deploy --dir dist", "firebase hosting:channel:deploy pr-57"),
+        misses=("netlify status",),
+    ),
+    deploys(
+        id="fly.deploy",
+        words=(
+            "fly deploy|launch|restart",
+            "fly scale count|vm|memory",
+            "fly secrets set|unset|import|deploy",
+            "fly apps|app|machine|machines|m restart|stop|kill|update|run|clone|move|suspend",
+            "fly releases rollback",
+        ),
+        unless="--build-only --no-deploy --stage",
+        hits=("fly deploy --remote-only", "flyctl -a prod secrets set KEY=1", "fly scale count 0"),
+        misses=("fly releases -a prod", "fly deploy --build-only", "fly scale show"),
+    ),
+    deploys(
+        id="heroku.deploy",
+        words=(
+            "heroku container:push|container:release|rollback|releases:rollback|pipelines:promote|builds:create|deploy:*",
+            "heroku restart|ps:restart|ps:stop|ps:kill|dyno:restart|maintenance:on|config:set|config:add|config:unset",
+            "heroku ps:scale|scale|ps:resize|ps:type *=*",
+        ),
+        hits=("heroku container:release web -a prod", "heroku ps:scale web=0", "heroku rollback v41"),
+        misses=("heroku logs --tail", "heroku ps:scale -a prod", "heroku config -a prod"),
+    ),
+    deploys(
+        id="cloudflare.deploy",
+        words=("wrangler deploy|publish|rollback", "wrangler versions|triggers deploy", "wrangler secret put|bulk", "opennextjs-cloudflare deploy"),
+        unless="--dry-run",
+        instead="Try it with `--dry-run`.",
+        hits=("wrangler deploy --env production", "wrangler versions deploy"),
+        misses=("wrangler deploy --dry-run", "wrangler dev", "wrangler deployments list"),
+    ),
+    deploys(
+        id="cloudflare.pages",
+        words=("wrangler pages deploy|publish", "wrangler pages deployment create"),
+        when=_pages_production,
+        instead="`--branch` with a work branch makes a preview.",
+        hits=("wrangler pages deploy dist", "wrangler pages deploy dist --branch main"),
+        misses=("wrangler pages deploy dist --branch feat/x", "wrangler pages dev dist"),
+    ),
+    deploys(
+        id="firebase.deploy",
+        words="firebase deploy|hosting:clone|hosting:disable|remoteconfig:rollback|apphosting:rollouts:create",
+        unless="--dry-run",
+        hits=("firebase deploy --only hosting", "firebase-tools -P prod deploy"),
+        misses=("firebase emulators:start", "firebase deploy --dry-run"),
+    ),
+    deploys(
+        id="serverless.deploy",
+        words=("serverless deploy|rollback", "sst|chalice|arc|architect deploy", "zappa deploy|update|rollback"),
+        unless="--noDeploy --dry-run",
+        when=lambda match: match.rest[:1] != ("list",),
+        hits=("serverless deploy --stage prod", "sst deploy --stage production", "zappa update prod"),
+        misses=("serverless package", "sls deploy list", "sst diff"),
+    ),
+    deploys(
+        id="supabase.deploy",
+        words=("supabase functions deploy", "supabase db|config push", "supabase secrets set|unset", "supabase migration up --linked"),
+        unless="--dry-run --local",
+        hits=("supabase functions deploy hello", "supabase db push"),
+        misses=("supabase db push --dry-run", "supabase functions serve"),
+    ),
+    deploys(
+        id="railway.deploy",
+        words="railway up|deploy|redeploy|restart|down",
+        hits=("railway up --environment production",),
+        misses=("railway status",),
+    ),
+    deploys(
+        id="servers.deploy",
+        words=(
+            "kamal deploy|redeploy|rollback|setup|upgrade",
+            "kamal app|accessory|proxy boot|reboot|restart|stop",
+            "cap|mina|dep|fab|shipit ... deploy|rollback|deploy:rollback|deploy:restart|deploy:migrate",
+            "envoy run deploy",
+            "pm2 deploy",
+            "dokku ps:rebuild|ps:restart|ps:stop|git:sync|git:from-image",
+            "deploy-rs",
+            "colmena apply",
+            "nixops|morph deploy",
+        ),
+        unless="-n --dry-run --plan --simulate --dry-activate",
+        hits=("kamal deploy", "cap production deploy", "dep deploy production"),
+        misses=("kamal app logs", "cap production deploy --dry-run", "cap -T"),
+    ),
+    deploys(
+        id="site.deploy",
+        words=(
+            "mkdocs gh-deploy",
+            "docusaurus|hugo|hexo|sanity|swa|ng|ember|nuxthub|lektor deploy",
+            "gh-pages|angular-cli-ghpages|ngh",
+            "ghp-import -p|--push",
+            "mike deploy|delete|set-default -p|--push",
+            "quarto publish",
+            "surge ./*|/*|.|dist|build|public|out|publish",
+            "surge --domain|--project",
+        ),
+        unless="--dry-run --dryRun --no-push",
+        hits=("mkdocs gh-deploy --force", "gh-pages -d dist", "surge dist example.surge.sh"),
+        misses=("mkdocs build", "mike deploy 1.3", "surge list"),
+    ),
+    deploys(
+        id="platform.deploy",
+        words=(
+            "deno|deployctl|convex|modal|caprover|koyeb|zeabur|vapor|encore|edgio|wasmer|clever|scalingo|aptible deploy",
+            "trigger.dev|truss|bentoml|cerebrium|genezio|okteto|devspace|garden|waypoint|werf|meteor|lando deploy",
+            "render deploys create",
+            "render restart",
+            "koyeb service|services|app|apps redeploy|create|update|init",
+            "cf push|restage|restart|stop|rollback",
+            "platform|upsun push|deploy|redeploy|environment:push|merge",
+            "fastly compute deploy|publish",
+            "spin|hasura|nhost|shopify ... deploy",
+            "shopify theme push|publish",
+            "shopify app release",
+            "hasura metadata|migrate apply",
+            "sf project deploy start|quick",
+            "databricks bundle deploy",
+            "octo|octopus ... deploy|deploy-release",
+            "werf converge",
+        ),
+        unless="--dry-run",
+        hits=("deployctl deploy --prod", "render deploys create srv-1", "cf push widget", "convex deploy"),
+        misses=("render services", "cf apps", "convex deploy --dry-run"),
+    ),
+    destroys(
+        id="platform.delete",
+        words=(
+            "vercel rm|remove",
+            "vercel project|projects|domains|dns|env|alias|certs|blob rm|remove|del",
+            "netlify sites:delete|env:unset|env:delete|blobs:delete|addons:delete",
+            "netlify api delete*",
+            "fly destroy",
+            "fly apps|app|machine|machines|m|volumes|volume|vol|postgres|pg|mpg|redis|storage|orgs|certs|ips "
+            "destroy|delete|remove|rm|release",
+            "heroku destroy|*:destroy|*:delete|*:remove|*:rm|domains:clear",
+            "firebase *:delete|*:remove|*:destroy|ext:uninstall|database:set",
+            "serverless|sst|kamal remove",
+            "kamal app|accessory remove",
+            "zappa undeploy",
+            "chalice|railway|convex delete",
+            "railway|koyeb|render|supabase|turso|pscale|neon|neonctl|upstash|xata|ccloud|atlas|fastly|aiven|avn * "
+            "delete|destroy|terminate|rm",
+            "supabase storage rm",
+            "cf delete|delete-*|d|ds",
+            "dokku *:destroy",
+            "platform|upsun *:delete",
+            "surge teardown",
+            "modal app stop",
+            "modal volume delete|rm",
+            "databricks bundle destroy",
+        ),
+        unless="--dry-run --local",
+        hits=("heroku apps:destroy -a prod", "fly volumes destroy vol_1", "vercel rm widget", "turso db destroy app"),
+        misses=("heroku apps", "fly volumes list", "supabase projects list"),
+    ),
+    destroys(
+        id="cloudflare.delete",
+        words="wrangler ... delete",
+        unless="--dry-run --local",
+        hits=("wrangler delete", "wrangler r2 bucket delete uploads", "wrangler d1 delete app"),
+        misses=("wrangler kv key delete k --local", "wrangler d1 list"),
+    ),
+)

@@ -1,0 +1,67 @@
+"""Object stores and backups."""
+
+import re
+
+from loopharness.rules.kinds import destroys
+from loopharness.rules.rule import Grammar, Match
+
+GRAMMARS = (
+    Grammar(programs="rclone", valued="--config --include --exclude --filter --transfers --min-age", switches="-v -P -q"),
+    Grammar(programs="gsutil", valued="-o -h -u -i -x", switches="-m -q -D"),
+    Grammar(programs="restic", valued="-r --repo -p --password-file"),
+    Grammar(programs="mc", aliases="mcli"),
+)
+
+_REMOTE = re.compile(r"[\w.:,=-]+:|\0")
+
+
+def _destination_is_remote(match: Match) -> bool:
+    return any(map(_REMOTE.match, match.rest[1:]))
+
+
+RULES = (
+    destroys(
+        id="rclone.delete",
+        words=("rclone purge|delete|deletefile|rmdir|rmdirs|cleanup|dedupe|bisync", "rclone move|moveto *:*"),
+        unless="-n --dry-run",
+        instead="`--dry-run` lists what would go.",
+        hits=("rclone purge s3:backups", "rclone move s3:a s3:b"),
+        misses=("rclone delete s3:backups --dry-run", "rclone ls s3:backups", "rclone config delete old"),
+    ),
+    destroys(
+        id="bucket.mirror",
+        words=(
+            "rclone sync",
+            "gsutil rsync -d",
+            "gcloud storage rsync --delete-unmatched-destination-objects",
+            "s3cmd sync --delete-removed",
+            "s5cmd|b2 sync --delete",
+            "azcopy sync --delete-destination",
+        ),
+        unless="-n --dry-run",
+        when=_destination_is_remote,
+        why="It deletes whatever the destination has and the source lacks.",
+        hits=("rclone sync dist s3:site", "gsutil -m rsync -r -d dist gs://site"),
+        misses=("rclone sync s3:site /tmp/site", "gsutil rsync -r dist gs://site", "rclone copy dist s3:site"),
+    ),
+    destroys(
+        id="bucket.delete",
+        words=(
+            "gsutil|s3cmd|s5cmd|s4cmd|mc|azcopy|ossutil|b2 rm|rb|del|remove|delete-*",
+            "gsutil mv gs://*",
+            "mc mirror --remove",
+            "b2 bucket|file delete",
+            "swift delete",
+        ),
+        unless="--dry-run --fake",
+        hits=("gsutil -m rm -r gs://backups", "mc rb --force prod/uploads", "s3cmd del s3://b/k"),
+        misses=("gsutil ls gs://backups", "mc alias rm prod"),
+    ),
+    destroys(
+        id="backup.delete",
+        words=("restic forget|prune", "borg delete|prune", "kopia snapshot delete", "duplicity remove-*", "wal-g delete", "pgbackrest ... expire|stanza-delete", "tmutil delete"),
+        unless="-n --dry-run",
+        hits=("restic -r /srv/backup forget --keep-last 1 --prune", "borg delete repo::old"),
+        misses=("restic snapshots", "borg prune --dry-run repo"),
+    ),
+)
