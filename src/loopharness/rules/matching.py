@@ -15,7 +15,7 @@ from loopharness.rules.verdict import Finding, Tier
 from loopharness.shell.command import Command, show
 
 _PLAIN = Options()
-_INTERPRETER = re.compile(r"(?:python|php|ruby)[\d.]*")
+_INTERPRETER = re.compile(r"(?:python|php|ruby|node)[\d.]*")
 _ASKS_ALONE = frozenset(("-h", "-?", "-v", "-V", "--version", "-version"))
 
 
@@ -29,7 +29,7 @@ def findings_for(command: Command, facts: Facts, registry: Registry) -> Iterator
         rule = form.rule
         if rule.id in matched or not (fit := form.fit(arguments)) or _asks_for_help(form, words, options):
             continue
-        match = Match(command, arguments, fit.rest, facts)
+        match = Match(command, arguments, fit.rest, facts, program)
         if not fit.deciding:
             matched.add(rule.id)
             yield from (rule.finding(command, hit) for hit in _hits(rule, match))
@@ -48,9 +48,9 @@ def _program_and_words(command: Command, registry: Registry) -> tuple[str, Seque
     if _INTERPRETER.fullmatch(program):
         for position, word in enumerate(words):
             script = os.path.basename(word)
-            if script in registry.options or script in registry.aliases:
+            if script in registry.forms or script in registry.aliases:
                 return registry.aliases.get(script, script), words[position + 1 :]
-            if word in ("-c", "-m", "-e") or not (word.startswith("-") or "=" in word):
+            if word in ("-c", "-m", "-e", "-p", "--check") or not (word.startswith("-") or "=" in word):
                 break
     return registry.aliases.get(program, program), words
 

@@ -33,6 +33,7 @@ class Match:
     arguments: Arguments
     rest: tuple[str, ...]  # the operands after the rule's words
     facts: Facts
+    program: str = ""  # as the rule names it, whichever alias or interpreter the command used
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ _PUSHING_OUTPUT = re.compile(r"\b(?:type=registry|push=true)\b")
 
 def _leaves_this_machine(match: Match) -> bool:
     target = match.rest[-1].removeprefix("docker://") if match.rest else ""
-    return not ("/" in target and is_loopback(target)) and not target.startswith(("oci:/", "dir:", "oci-archive:", "docker-archive:", "docker-daemon:"))
+    return not ("/" in target and is_loopback(target))
 
 
 def _build_pushes(match: Match) -> bool:

@@ -1,0 +1,120 @@
+"""Databases' admin tools, and the stores that do not speak SQL."""
+
+import re
+
+from loopharness.rules.kinds import wipes_data
+from loopharness.rules.payloads.inputs import read_input
+from loopharness.rules.rule import Grammar, Hit, Match
+from loopharness.shell.command import show
+
+GRAMMARS = (
+    Grammar(programs="mysqladmin mariadb-admin pg_restore", valued="-h -u -U -P -d"),
+    Grammar(
+        programs="redis-cli",
+        aliases="valkey-cli keydb-cli iredis",
+        valued="-h -p -a -n -u -s -r -i -d -t --user --pass --pattern --count --cacert --cert --key --sni --rdb --eval",
+        switches="--tls -c -x --raw --no-raw --scan --no-auth-warning --json --csv",
+    ),
+    Grammar(programs="mongosh", aliases="mongo", valued="--eval -f --file --host --port -u --username -p --password"),
+)
+
+_REDIS_DESTROYS = re.compile(
+    r"(?:flushall|flushdb|del|unlink|swapdb|shutdown|replicaof|slaveof|ft\.dropindex|(?:cluster|function) (?:reset|flush))(?!\S)"
+    r"|eval\b.*call\(\s*['\"](?:flushall|flushdb|del|unlink)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_JS_INERT = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\]|\\.)*+"(?!\s*:)|'(?:[^'\\]|\\.)*+'(?!\s*:)""", re.DOTALL)
+_MONGO_DESTROYS = re.compile(
+    r"\.\s*(?:drop\w*|deleteMany|deleteOne|remove|findOneAndDelete|shutdownServer)\s*\(|\.updateMany\(\s*\{\s*\}"
+    r"|Command\(\s*\{\s*['\"]?(?:drop\w*|delete)\b"
+)
+_CYPHER_DESTROYS = re.compile(r"\b(?:DELETE|DROP)\s", re.IGNORECASE)
+
+
+def _judge(texts: list[str], destroys: bool) -> bool | Hit:
+    if not destroys and (hidden := next((text for text in texts if text.lstrip().startswith("\0")), None)):
+        return Hit(why=f"What `{show(hidden).strip()[:80]}` stands for cannot be known beforehand. Spell it out.")
+    return destroys
+
+
+def _redis_destroys(match: Match) -> bool | Hit:
+    doubtful = match.arguments.doubtful
+    starts = [at for at in range(len(match.rest)) if at == 0 or at - 1 in doubtful]
+    lines = [" ".join(match.rest[at:]) for at in starts] or (match.command.stdin or "").splitlines()
+    return _judge(lines[-1:] if starts else lines, any(_REDIS_DESTROYS.match(line.strip()) for line in lines))
+
+
+def _mongo_destroys(match: Match) -> bool | Hit:
+    files = [*match.arguments.values("-f", "--file"), *(word for word in match.rest if word.endswith(".js"))]
+    texts = match.arguments.values("--eval") + [read_input(match, name) for name in files]
+    texts = texts or [match.command.stdin or ""]
+    return _judge(texts, any(_MONGO_DESTROYS.search(_JS_INERT.sub("''", text)) for text in texts))
+
+
+def _cypher_destroys(match: Match) -> bool:
+    return any(_CYPHER_DESTROYS.search(_JS_INERT.sub("''", text)) for text in (*match.rest, match.command.stdin or ""))
+
+
+RULES = (
+    wipes_data(
+        id="database.drop",
+        words=(
+            "dropdb|dropuser|pg_dropcluster|pg_resetwal",
+            "pg_restore -c|--clean -d|--dbname",
+            "mysqladmin|mariadb-admin ... drop",
+            "mysqlimport -d|--delete",
+            "heroku pg:reset|pg:backups:restore|pg:copy|pg:push",
+            "sqlite-utils drop-table",
+            "influx delete",
+            "influx bucket|org delete",
+        ),
+        hits=("dropdb -h db app", "mysqladmin -f drop shop", "pg_restore --clean -d app dump", "heroku pg:reset DB"),
+        misses=("dropdb --help", "mysqladmin status", "pg_restore --list dump"),
+    ),
+    wipes_data(
+        id="redis.delete",
+        words="redis-cli",
+        when=_redis_destroys,
+        hits=("redis-cli -h cache -n 2 FLUSHDB", "valkey-cli flushall async", "redis-cli DEL session:1", 'redis-cli "$CMD"'),
+        misses=("redis-cli GET flushall", "redis-cli --scan --pattern 'del*'", 'redis-cli -u "$REDIS_URL" get "$KEY"'),
+    ),
+    wipes_data(
+        id="mongo.delete",
+        words="mongosh",
+        when=_mongo_destroys,
+        hits=("mongosh app --eval 'db.dropDatabase()'", "mongo --eval 'db.users.deleteMany({})'"),
+        misses=("""mongosh --eval 'db.log.find({text: "db.users.drop()"})'""", 'mongosh "$MONGO_URL"'),
+    ),
+    wipes_data(
+        id="mongo.restore",
+        words="mongorestore|mongoimport --drop",
+        unless="--dryRun",
+        hits=("mongorestore --drop dump/",),
+        misses=("mongorestore dump/",),
+    ),
+    wipes_data(
+        id="neo4j.delete",
+        words="cypher-shell",
+        when=_cypher_destroys,
+        hits=("cypher-shell 'MATCH (n) DETACH DELETE n'",),
+        misses=("cypher-shell 'MATCH (n) RETURN count(n)'",),
+    ),
+    wipes_data(
+        id="queue.delete",
+        words=(
+            "kafka-topics|kafka-topics.sh|kafka-consumer-groups|kafka-consumer-groups.sh --delete",
+            "kafka-consumer-groups|kafka-consumer-groups.sh --reset-offsets --execute",
+            "kafka-delete-records|kafka-delete-records.sh|memflush",
+            "rpk|kaf topic|group delete|trim-prefix",
+            "kafkactl delete",
+            "rabbitmqctl reset|force_reset|purge_queue|delete_*",
+            "rabbitmqadmin delete|purge",
+            "nats stream|kv|consumer|object rm|del|delete|purge",
+            "pulsar-admin * delete",
+            "celery ... purge",
+            "nodetool decommission|clearsnapshot|removenode",
+        ),
+        hits=("kafka-topics.sh --delete --topic orders", "rabbitmqctl purge_queue jobs", "celery -A app purge -f"),
+        misses=("kafka-topics.sh --list", "rabbitmqctl list_queues"),
+    ),
+)

@@ -1,0 +1,61 @@
+"""Mail, chat and social networks."""
+
+from loopharness.rules.kinds import sends
+from loopharness.rules.rule import Grammar, Match
+from loopharness.rules.targets import is_loopback
+
+GRAMMARS = (
+    Grammar(programs="mail", aliases="mailx s-nail bsd-mailx Mail", valued="-s --subject -a -A -r -S -u -q"),
+    Grammar(programs="mutt", aliases="neomutt", valued="-s -F -f -e -i -Q"),
+    Grammar(programs="sendmail", aliases="msmtp ssmtp esmtp exim exim4", valued="-f -F -C -a", clusters=False),
+    Grammar(programs="swaks", valued="-s --server"),
+)
+
+
+def _has_recipient(match: Match) -> bool:
+    return bool(match.rest) or match.arguments.has("-t", "--read-recipients") or (match.program == "mutt" and match.arguments.has("-H"))
+
+
+RULES = (
+    sends(
+        id="mail.send",
+        words="mail|mutt|sendmail|mpack",
+        unless="-bp -bv -bt -bP --pretend --serverinfo",
+        when=_has_recipient,
+        hits=("mail -s Release team@example.com", "mutt -s Hi -a r.pdf -- a@example.com", "sendmail -t", "msmtp a@b.c"),
+        misses=("mail -H", "mutt -f inbox", "sendmail -bp", "msmtp --version"),
+    ),
+    sends(
+        id="smtp.send",
+        words=("swaks|sendemail|sendEmail|mailsend|mailsend-go|Send-MailMessage", "himalaya ... send|reply|forward", "resend emails send"),
+        unless="-q --quit-after --dump",
+        when=lambda match: not is_loopback(match.arguments.value("-s", "--server") or ""),
+        hits=("swaks --to team@example.com", "himalaya message send"),
+        misses=("swaks --to a@example.com --server localhost:1025", "himalaya envelope list"),
+    ),
+    sends(
+        id="git.send-email",
+        words=("git send-email", "b4 send"),
+        unless="--dry-run --dump-aliases",
+        instead="`git format-patch` writes the mails to files.",
+        hits=("git send-email --to list@example.org -1", "git -C . send-email 0001.patch"),
+        misses=("git send-email --dry-run -1", "git format-patch -1"),
+    ),
+    sends(
+        id="chat.send",
+        words=(
+            "slack|slack-cli chat|file send|upload|update|delete",
+            "slackcat|slacktee|slacktee.sh|telegram-send|discord.sh|apprise|zulip-send|sendxmpp",
+            "ntfy publish|pub|send|trigger",
+            "signal-cli ... send",
+            "shoutrrr|gotify|keybase|matrix-commander ... send|push",
+            "matrix-commander -m|--message",
+            "mmctl post create",
+            "toot|bsky|tweet post",
+            "twilio api:core:messages:create|api:core:calls:create|email:send",
+        ),
+        unless="--dry-run --configure",
+        hits=("slack chat send hi '#general'", "ntfy publish builds done", "twilio api:core:messages:create --body hi"),
+        misses=("ntfy subscribe builds", "apprise --dry-run -b hi", "twilio api:core:messages:list"),
+    ),
+)

@@ -1,0 +1,142 @@
+"""Frameworks' and migration tools' commands that empty a database or take its schema back."""
+
+from functools import partial
+
+from loopharness.rules.kinds import deploys, wipes_data
+from loopharness.rules.rule import Grammar, Match
+from loopharness.rules.targets import names_production
+
+GRAMMARS = (
+    Grammar(programs="manage.py", aliases="django-admin django-admin.py django", valued="--settings --database"),
+    Grammar(programs="alembic", valued="-c --config -n --name -x"),
+    Grammar(programs="sequelize", aliases="sequelize-cli"),
+    Grammar(programs="typeorm", aliases="typeorm-ts-node-commonjs typeorm-ts-node-esm", valued="-d --dataSource"),
+    Grammar(programs="mikro-orm", aliases="mikro-orm-esm"),
+    Grammar(programs="artisan console", valued="--env -e"),
+    Grammar(programs="flyway migrate goose", valued="-path -database -source -dir", clusters=False),
+)
+
+_ENVIRONMENT_VARIABLES = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV")
+
+
+def _environment(match: Match) -> str:
+    variables = {**match.command.env, **dict(word.split("=", 1) for word in match.arguments.operands if "=" in word)}
+    named = next(filter(None, map(variables.get, _ENVIRONMENT_VARIABLES)), "")
+    return match.arguments.value("--env", "-e", "--environment") or named
+
+
+def _not_for_tests(match: Match) -> bool:
+    """A test database is rebuilt by every run of the tests."""
+    return _environment(match) not in ("test", "testing")
+
+
+_resets = partial(wipes_data, when=_not_for_tests)
+
+RULES = (
+    _resets(
+        id="rails.reset",
+        words="rails|rake ... db:drop*|db:reset*|db:purge*|db:truncate_all|db:schema:load*|db:structure:load|db:setup"
+        "|db:migrate:reset|db:migrate:down*|db:migrate:redo*|db:rollback*|db:seed:replant",
+        unless="-n --dry-run -T",
+        hits=("bin/rails db:drop db:create", "RAILS_ENV=production rake db:reset"),
+        misses=("rails db:migrate", "rails db:reset RAILS_ENV=test", "rails db:test:prepare"),
+    ),
+    _resets(
+        id="django.reset",
+        words=("manage.py flush|reset_db|reset_schema", "manage.py migrate * zero"),
+        unless="--plan --fake",
+        hits=("python manage.py flush --no-input", "./manage.py migrate shop zero", "django-admin flush"),
+        misses=("python manage.py migrate", "python manage.py sqlflush", 'python "$SCRIPT"'),
+    ),
+    _resets(
+        id="alembic.downgrade",
+        words=("alembic|aerich downgrade", "flask ... downgrade", "airflow db reset|clean|downgrade"),
+        unless="--sql --dry-run",
+        hits=("alembic downgrade base", "flask --app web db downgrade"),
+        misses=("alembic upgrade head", "alembic downgrade head:base --sql"),
+    ),
+    _resets(
+        id="laravel.reset",
+        words="artisan migrate:fresh|migrate:reset|migrate:refresh|migrate:rollback|db:wipe",
+        unless="--pretend",
+        hits=("php artisan migrate:fresh --seed", "php artisan db:wipe --force"),
+        misses=("php artisan migrate", "php artisan migrate:fresh --env=testing"),
+    ),
+    _resets(
+        id="php.reset",
+        words=(
+            "console doctrine:database:drop|doctrine:schema:drop|d:d:d|d:s:d -f|--force",
+            "console doctrine:fixtures:load|d:f:l",
+            "phinx rollback",
+            "wp db reset|drop|clean|import",
+            "wp site empty|delete",
+            "drush sql-drop|sql:drop|site:install|si",
+        ),
+        unless="--append --dry-run --dump-sql",
+        hits=("php bin/console doctrine:database:drop --force", "wp db reset --yes"),
+        misses=("php bin/console doctrine:schema:drop --dump-sql", "wp db export"),
+    ),
+    _resets(
+        id="prisma.reset",
+        words=("prisma migrate reset", "prisma db push --force-reset|--accept-data-loss", "prisma db drop"),
+        hits=("prisma migrate reset --force", "prisma db push --accept-data-loss"),
+        misses=("prisma migrate dev", "prisma db push", "prisma generate"),
+    ),
+    _resets(
+        id="node.reset",
+        words=(
+            "drizzle-kit push|push:* --force",
+            "sequelize db:drop|db:migrate:undo*|db:seed:undo*",
+            "typeorm schema:drop|migration:revert",
+            "knex migrate:rollback|migrate:down",
+            "mikro-orm schema:drop|schema:fresh -r|--run",
+            "mikro-orm migration:fresh|migration:down",
+            "ace migration:fresh|migration:reset|migration:refresh|migration:rollback|db:wipe|db:truncate",
+            "db-migrate|node-pg-migrate|migrate-mongo|graphile-migrate down|reset|redo",
+        ),
+        unless="--dry-run",
+        hits=("drizzle-kit push --force", "sequelize-cli db:drop", "knex migrate:rollback --all", "node ace db:wipe"),
+        misses=("drizzle-kit generate", "knex migrate:latest", 'node "$SCRIPT"'),
+    ),
+    _resets(
+        id="ecto.reset",
+        words=("mix ecto.drop|ecto.reset|ecto.rollback|ash.reset", "mix do ... ecto.drop*|ecto.reset*"),
+        hits=("mix ecto.drop", "mix do ecto.drop, ecto.create"),
+        misses=("mix ecto.migrate", "MIX_ENV=test mix ecto.reset"),
+    ),
+    _resets(
+        id="migration.reset",
+        words=(
+            "flyway ... clean|undo",
+            "liquibase dropAll|drop-all|rollback|rollbackCount|rollback-count|rollbackToDate|rollback-to-date",
+            "dbmate drop|down|rollback",
+            "goose ... reset|down|down-to|redo",
+            "migrate drop|down",
+            "diesel|sqlx database|db reset|drop",
+            "diesel|sqlx migration|migrate revert|redo",
+            "cargo sqlx database|db reset|drop",
+            "sea-orm-cli migrate fresh|reset|refresh|down",
+            "atlas schema clean|apply",
+            "atlas migrate down",
+            "sqitch revert",
+            "dotnet ef database drop",
+            "dotnet ef database update 0",
+            "dotnet-ef database drop",
+            "supabase db reset",
+            "supabase migration down",
+            "supabase stop --no-backup",
+        ),
+        unless="--dry-run",
+        hits=("flyway clean", "migrate -path db -database x drop -f", "dotnet ef database drop -f", "supabase db reset --linked"),
+        misses=("flyway info", "dbmate up", "dotnet ef database update", "liquibase rollback-sql v1"),
+    ),
+    deploys(
+        id="migration.production",
+        words=("rails|rake ... db:migrate|db:seed", "mix ecto.migrate", "artisan migrate|db:seed", "sequelize db:migrate", "knex migrate:latest|migrate:up"),
+        unless="--pretend",
+        when=lambda match: names_production(_environment(match)),
+        why="It changes the production database.",
+        hits=("RAILS_ENV=production rails db:migrate", "knex migrate:latest --env production"),
+        misses=("rails db:migrate", "RAILS_ENV=production rails db:migrate:status"),
+    ),
+)

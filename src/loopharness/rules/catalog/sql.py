@@ -1,0 +1,158 @@
+"""SQL clients, judged by the statements that they are given: in options, operands, files or standard input."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from loopharness.rules.files.paths import is_scratch_path
+from loopharness.rules.kinds import shares, wipes_data
+from loopharness.rules.payloads.inputs import read_input
+from loopharness.rules.payloads.mcp import call_of
+from loopharness.rules.payloads.sql import Dialect, Effect, Step, steps
+from loopharness.rules.rule import MCP_TOOL, Grammar, Hit, Match, Rule
+from loopharness.rules.verdict import Action, Tier
+from loopharness.shell.command import unknown
+
+
+@dataclass(frozen=True)
+class _Client:
+    programs: str
+    subcommand: str = ""
+    sql: str = ""  # options that carry SQL
+    files: str = ""  # options that name a file of it
+    valued: str = ""  # its other options that take a value
+    operands_from: int | None = None  # operands from this one on are SQL
+    dialect: Dialect = Dialect.STANDARD
+    clusters: bool = True
+
+
+_CLIENTS = (
+    _Client("psql pgcli usql vsql ysqlsh", sql="-c --command", files="-f --file", valued="-h -p -U -d -v -o -F -P -L"),
+    _Client("mysql mariadb mycli mysqlsh", sql="-e --execute --init-command", files="--file", valued="-h -u -P -D -S", dialect=Dialect.MYSQL),
+    _Client("sqlite3 sqlite duckdb litecli", sql="-cmd -c -s -e", files="-init -f", valued="-separator -nullvalue", operands_from=1, clusters=False),
+    _Client("sqlcmd", sql="-Q -q --query", files="-i --input-file", valued="-S -U -P -d -h"),
+    _Client("sqlplus"),
+    _Client("clickhouse-client clickhouse", sql="-q --query", files="--queries-file", valued="-h", dialect=Dialect.MYSQL),
+    _Client("cqlsh trino presto spark-sql hive beeline", sql="-e --execute", files="-f --file"),
+    _Client("snowsql", sql="-q --query", files="-f --filename", valued="-h", dialect=Dialect.MYSQL),
+    _Client("snow", "sql", sql="-q --query", files="-f --filename", dialect=Dialect.MYSQL),
+    _Client("cockroach", "sql", sql="-e --execute", files="-f --file"),
+    _Client("influx", sql="-execute", clusters=False),
+    _Client("bq", "query", operands_from=0, dialect=Dialect.MYSQL),
+    _Client("turso", "db shell", operands_from=1),
+    _Client("wrangler", "d1 execute", sql="--command", files="--file"),
+    _Client("heroku", "pg:psql|psql", sql="-c --command", files="-f --file"),
+    _Client("fly", "postgres|pg|mpg connect"),
+    _Client("prisma", "db execute", files="--file"),
+    _Client("supabase", "db query", files="--file", operands_from=0),
+    _Client("rails", "db|dbconsole"),
+    _Client("manage.py", "dbshell", operands_from=0),
+    _Client("gcloud", "spanner databases execute-sql", sql="--sql"),
+    _Client("aws", "rds-data|redshift-data|athena|dynamodb *execute-statement|start-query-execution", sql="--sql --query-string --statement"),
+)
+_BY_PROGRAM = {program: client for client in _CLIENTS for program in client.programs.split()}
+_FORMS = (*(f"{client.programs.replace(' ', '|')} {client.subcommand}".strip() for client in _CLIENTS), MCP_TOOL)
+_MAX_FILES = 50
+
+GRAMMARS = tuple(
+    Grammar(programs=client.programs, valued=f"{client.sql} {client.files} {client.valued}", clusters=client.clusters)
+    for client in _CLIENTS
+)
+
+
+def _texts(match: Match, client: _Client) -> list[str]:
+    arguments = match.arguments
+    texts = arguments.values(*client.sql.split())
+    texts += match.rest[client.operands_from :] if client.operands_from is not None else ()
+    texts += [read_input(match, name) for name in arguments.values(*client.files.split())]
+    # `sqlite3 -cmd` and `-init` go on to read standard input.
+    reads_stdin = not texts or (client.operands_from == 1 and len(match.rest) < 2)
+    return [*texts, match.command.stdin or ""] if reads_stdin else texts
+
+
+def _is_throwaway(match: Match, client: _Client) -> bool:
+    if "sqlite3" not in client.programs or match.command.remote:
+        return False
+    database = next(iter(match.rest), ":memory:")
+    return database == ":memory:" or is_scratch_path(match, database)
+
+
+def _steps(match: Match) -> tuple[list[Step], str]:
+    """What the client would do, and all the SQL that was read to tell."""
+    if match.command.program == MCP_TOOL:
+        call = call_of(match)
+        # A search tool's `query` is prose.
+        names_sql = call.about("sql query execute statement migration transaction") and not call.about("search doc")
+        keys = ("sql", "sqlstatements", "sql_query", "statement", "statements", *(("query",) if names_sql else ()))
+        texts, dialect = list(call.texts(*keys)), Dialect.MYSQL if call.about("mysql mariadb") else Dialect.STANDARD
+    else:
+        client = _BY_PROGRAM[match.program]
+        if _is_throwaway(match, client):
+            return [], ""
+        texts, dialect = _texts(match, client), client.dialect
+    found = steps("\n;\n".join(texts), dialect)
+    included: set[str] = set()
+    for step in found:  # grows as files are included
+        if step.effect is Effect.INCLUDES and step.text not in included:
+            included.add(step.text)
+            texts.append(read_input(match, step.text) if len(included) <= _MAX_FILES else unknown(step.text))
+            found += steps(texts[-1], dialect)
+    return found, "\n".join(texts)
+
+
+def _has(effect: Effect, why: str) -> Callable[[Match], Iterator[Hit]]:
+    def when(match: Match) -> Iterator[Hit]:
+        found, text = _steps(match)
+        if step := next((step for step in found if step.effect is effect), None):
+            yield Hit(why=why.format(step.text), pins=(hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16],))
+
+    return when
+
+
+_READ_ONLY = "-readonly --readonly --dry_run --local"
+
+RULES = (
+    wipes_data(
+        id="sql.destroy",
+        words=_FORMS,
+        unless=_READ_ONLY,
+        when=_has(Effect.DESTROYS, "`{}` removes or overwrites data, which no snapshot holds."),
+        why="DROP, TRUNCATE, DELETE and an UPDATE of every row remove data, which no snapshot holds.",
+        instead="A SELECT shows what it would touch.",
+        hits=(
+            "psql -h db -c 'DROP TABLE users'",
+            "mysql -h db shop -e 'DELETE FROM orders'",
+            "sqlite3 app.db 'UPDATE users SET admin = 1'",
+            "psql -f db/wipe.sql",
+            """@mcp mcp__postgres__query '{"sql": "TRUNCATE users"}'""",
+        ),
+        misses=(
+            "psql -c \"SELECT 'DROP TABLE users'\"",
+            "psql -c 'BEGIN; DELETE FROM users; ROLLBACK'",
+            "psql -f db/report.sql",
+            "sqlite3 :memory: 'DROP TABLE t'",
+            """@mcp mcp__docs__search '{"query": "drop table syntax"}'""",
+        ),
+    ),
+    Rule(
+        id="sql.unresolved",
+        words=_FORMS,
+        unless=_READ_ONLY,
+        when=_has(Effect.UNKNOWN, "The SQL in `{}` cannot be read beforehand."),
+        tier=Tier.IRREVERSIBLE,
+        action=Action.UNREADABLE,
+        why="The SQL cannot be read beforehand.",
+        instead="Spell it out, or put it in a UTF-8 file of at most 1 MB.",
+        hits=('psql -c "$SQL"', 'psql -f "$FILE"'),
+        misses=('psql "$DATABASE_URL" -c "SELECT count(*) FROM $TABLE"',),
+    ),
+    shares(
+        id="sql.write",
+        words=_FORMS,
+        unless=_READ_ONLY,
+        when=_has(Effect.WRITES, "`{}` changes a database."),
+        why="It adds to a database, or changes chosen rows.",
+        hits=("psql -c 'UPDATE users SET name = NULL WHERE id = 7'", "psql -c 'CREATE TABLE t (id int)'"),
+        misses=("psql -c 'SELECT 1 FOR UPDATE'",),
+    ),
+)

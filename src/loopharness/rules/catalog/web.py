@@ -1,0 +1,104 @@
+"""HTTP calls that send, deploy, publish or delete, told by their method and address."""
+
+import re
+from collections.abc import Callable
+
+from loopharness.rules.catalog.forge_api import FORGE_URL
+from loopharness.rules.kinds import deploys, destroys, publishes, sends
+from loopharness.rules.payloads import http
+from loopharness.rules.payloads.http import CLIENTS, request_of
+from loopharness.rules.payloads.sql import Effect, steps
+from loopharness.rules.rule import Match
+from loopharness.rules.targets import is_loopback
+
+GRAMMARS = http.GRAMMARS
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+# These send whatever the method.
+_SENDS_ALWAYS = _any_of(
+    r"slack\.com/api/(?:chat\.(?!get)|files\.(?:upload|complete))",
+    r"api\.telegram\.org/.*/(?:send|forward|copy)",
+)
+_SENDS = _any_of(
+    r"hooks\.slack\.com|discord(?:app)?\.com/api/|webhook\.office\.com|outlook\.office\.com/webhook|logic\.azure\.com",
+    r"chat\.googleapis\.com|gmail\.googleapis\.com/.*/send|fcm\.googleapis\.com|graph\.microsoft\.com/.*/(?:send|messages)",
+    r"sendgrid\.com/v3/mail|mailgun\.net/.*/messages|postmarkapp\.com/email|resend\.com/(?:emails|broadcasts)",
+    r"(?:brevo|sendinblue)\.com/v3/smtp|mailjet\.com/.*/send|mandrillapp\.com|mailchimp\.com/.*/send|sparkpost\.com",
+    r"twilio\.com/.*/(?:Messages|Calls)|(?:nexmo|vonage)\.com|graph\.facebook\.com/.*/(?:messages|feed)|onesignal\.com",
+    r"ntfy\.|pushover\.net|pushbullet\.com|events\.pagerduty\.com|opsgenie\.com|hooks\.zapier\.com|maker\.ifttt\.com",
+    r"api\.(?:twitter|x)\.com/|/api/v1/(?:statuses|messages|chat\.postMessage)|/_matrix/.*/send/|webexapis\.com",
+    r"repo\.createRecord|open\.(?:feishu\.cn|larksuite\.com)|oapi\.dingtalk\.com|api\.line\.me|/hooks/\w{20,}",
+    r"^\$\{?\w*(?:WEBHOOK|(?:SLACK|DISCORD|TEAMS|TELEGRAM|MATTERMOST|CHAT)\w*(?:URL|HOOK))|^smtps?://",
+)
+_DEPLOYS_ALWAYS = _any_of(r"api\.render\.com/deploy/|vercel\.com/v\d+/integrations/deploy/|^\$\{?\w*(?:DEPLOY|BUILD)_?HOOK")
+_DEPLOYS = _any_of(r"netlify\.com/build_hooks|/deploy_hooks/|/deploy(?:s|ments)?/?(?:\?|$)|/job/[^/]*deploy[^/]*/build")
+_PUBLISHES = _any_of(
+    r"upload\.pypi\.org|registry\.npmjs\.org/(?!-/)|rubygems\.org/api/v1/gems|crates\.io/api/v1/crates/new",
+    r"nuget\.org/api/v2/package|sonatype\.(?:com|org)/.*(?:upload|deploy)|/artifactory/(?!api/search)",
+)
+_DELETES = _any_of(r"/_delete_by_query|/delete_series|/purge_cache")
+_SEARCH_SERVER = _any_of(r":(?:9200|5984|6333|7700|8983)\b")  # Elasticsearch, CouchDB, Qdrant, Meilisearch, Solr
+_SEARCH_HANDLE = _any_of(r"/_search/scroll|/_pit\b")
+_CLICKHOUSE = _any_of(r":8123\b")
+
+
+def _goes_to(pattern: re.Pattern[str], whatever_the_method: re.Pattern[str] | None = None) -> Callable[[Match], bool]:
+    def when(match: Match) -> bool:
+        request = request_of(match)
+        if all(map(is_loopback, request.urls)) or request.goes_to(FORGE_URL):
+            return False
+        return (request.writes and request.goes_to(pattern)) or bool(whatever_the_method and request.goes_to(whatever_the_method))
+
+    return when
+
+
+def _deletes(match: Match) -> bool:
+    request = request_of(match)
+    if not request.writes or request.goes_to(FORGE_URL) or request.goes_to(_SEARCH_HANDLE):
+        return False
+    if request.goes_to(_CLICKHOUSE):
+        return any(step.effect is Effect.DESTROYS for step in steps(request.body))
+    # On this machine it is the app under development, unless the port is a database's.
+    matters = request.goes_to(_SEARCH_SERVER) or not all(map(is_loopback, request.urls))
+    return request.goes_to(_DELETES) or (request.method == "DELETE" and matters)
+
+
+RULES = (
+    sends(
+        id="http.message",
+        words=CLIENTS,
+        when=_goes_to(_SENDS, _SENDS_ALWAYS),
+        hits=(
+            """curl --json '{"text": "hi"}' "$SLACK_WEBHOOK_URL\"""",
+            "curl 'https://api.telegram.org/bot1/sendMessage?text=hi'",
+            "http https://hooks.slack.com/services/T/B/X text=hi",
+            "wget --post-data=hi https://ntfy.sh/builds",
+        ),
+        misses=("curl https://slack.com/api/conversations.list", "curl -d {} http://localhost:3000/hooks.slack.com"),
+    ),
+    deploys(
+        id="http.deploy",
+        words=CLIENTS,
+        when=_goes_to(_DEPLOYS, _DEPLOYS_ALWAYS),
+        hits=("curl -X POST https://api.netlify.com/build_hooks/1", 'curl "$RENDER_DEPLOY_HOOK_URL"'),
+        misses=("curl https://api.vercel.com/v6/deployments",),
+    ),
+    publishes(
+        id="http.publish",
+        words=CLIENTS,
+        when=_goes_to(_PUBLISHES),
+        hits=("curl -F content=@w.whl https://upload.pypi.org/legacy/", "curl -T w.jar https://a.jfrog.io/artifactory/r/"),
+        misses=("curl https://registry.npmjs.org/widget",),
+    ),
+    destroys(
+        id="http.delete",
+        words=CLIENTS,
+        when=_deletes,
+        hits=("curl -XDELETE localhost:9200/orders", "http DELETE api.example.com/users/7", "curl -d {} es/logs/_delete_by_query"),
+        misses=("curl -X DELETE http://localhost:3000/items/1", "curl -d {} localhost:9200/orders/_search"),
+    ),
+)

@@ -1,0 +1,1 @@
+"""What a command hands to a server: SQL, an HTTP request, an MCP call."""
