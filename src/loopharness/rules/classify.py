@@ -14,6 +14,7 @@ from loopharness.rules.extra_gates import extra_gate_findings
 from loopharness.rules.facts import Facts
 from loopharness.rules.git.line import GitLine
 from loopharness.rules.matching import findings_for
+from loopharness.rules.payloads.mcp import DELETES, read_call
 from loopharness.rules.registry import Registry, built_in
 from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit
 from loopharness.rules.verdict import Finding, Verdict
@@ -27,17 +28,23 @@ _MAX_QUOTED = 200
 
 def classify(call: ToolCall, facts: Facts) -> Verdict:
     judge, reading, cwd = _Judge(facts), Reading(), str(call.cwd)
+    line = call.command
     if call.kind is ToolKind.SHELL:
-        reading = read_shell(call.command, cwd=cwd, env=os.environ, world=judge)
+        reading = read_shell(line, cwd=cwd, env=os.environ, world=judge)
     elif call.kind is ToolKind.WRITE:
         judge.visit(Command(argv=(WRITE_TOOL, *map(str, call.paths)), cwd=cwd))
         if call.deleted:
             judge.visit(Command(argv=("rm", *map(str, call.deleted)), cwd=cwd))
     elif call.kind is ToolKind.MCP:
         judge.visit(Command(argv=(MCP_TOOL, call.name, json.dumps(call.arguments)), cwd=cwd))
+        tool = read_call(call.name, call.arguments)
+        if paths := tool.written_paths:
+            judge.visit(Command(argv=("rm" if tool.verb in DELETES else WRITE_TOOL, *paths), cwd=cwd))
+        if line := tool.shell_text:
+            reading = read_shell(line, cwd=cwd, env=os.environ, world=judge)
     findings = [*judge.findings, *_unreadable_findings(reading, judge.registry)]
-    if call.kind is ToolKind.SHELL and facts.config.extra_gates:
-        findings += extra_gate_findings(facts.config.extra_gates, call.command, facts.earlier)
+    if line and facts.config.extra_gates:
+        findings += extra_gate_findings(facts.config.extra_gates, line, facts.earlier)
     pins = [f"{name} {_digest(text)}" for name, text in reading.sources.items()]
     return Verdict(findings=_settled(findings, judge.registry), commands=tuple(facts.earlier), pins=tuple(pins))
 
@@ -54,7 +61,7 @@ def _unreadable_findings(reading: Reading, registry: Registry) -> Iterator[Findi
     for part in reading.unreadable:
         reason = part.reason.rstrip(".")
         if part.past_limit:
-            why = f"It cannot be checked: {reason}."
+            why = f"It was not read, because {reason}."
         elif program := next(filter(registry.can_hold, dict.fromkeys(_NAME.findall(part.text))), None):
             why = f"It cannot be checked ({reason}), and it names `{program}`, which can do irreversible things."
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from loopharness.config.model import Config
+from loopharness.config.model import RuleBlock
 from loopharness.events import ToolCall, ToolKind
 from loopharness.rules.classify import classify
 from loopharness.rules.facts import Facts
@@ -21,14 +21,17 @@ class WrongExample:
         return f"{self.rule} {'misses its hit' if self.should_match else 'matches its miss'}: {self.example}"
 
 
-def wrong_examples(rules: Iterable[Rule], sample: SampleProject, config: Config | None = None) -> list[WrongExample]:
-    """`config` stands in for the sample's own, which has no rules."""
+def wrong_examples(
+    rules: Iterable[Rule], sample: SampleProject, blocks: tuple[RuleBlock, ...] = ()
+) -> list[WrongExample]:
+    """`blocks` are a project's own rules, to be in force in the sample too."""
     wrong = []
     with sample.entered() as context:
+        config = context.config.model_copy(update={"rule_blocks": blocks})
         for rule in rules:
             for example in (*rule.hits, *rule.misses):
                 call = ToolCall(kind=ToolKind.SHELL, name="shell", cwd=sample.root, command=example)
-                verdict = classify(call, Facts(context.project, config or context.config, rule.example_agent))
+                verdict = classify(call, Facts(context.project, config, rule.example_agent))
                 if (rule.id in verdict.rule_ids) != (example in rule.hits):
                     wrong.append(WrongExample(rule.id, example, example in rule.hits))
     return wrong

@@ -52,6 +52,14 @@ class Registry:
     def tier_of(self, rule: Rule) -> Tier:
         return self.tiers.get(rule.id, rule.tier)
 
+    def search(self, text: str) -> list[Rule]:
+        text = self.aliases.get(text, text).lower()
+        return [
+            rule
+            for rule in self.rules
+            if text in " ".join((rule.id, rule.action, self.tier_of(rule).label, *rule.forms)).lower()
+        ]
+
     def can_hold(self, program: str) -> bool:
         forms = self.forms.get(self.aliases.get(program, program), ())
         return any(self.tier_of(form.rule) is Tier.IRREVERSIBLE for form in forms)

@@ -38,8 +38,16 @@ RULES = (
         ),
         unless=_REHEARSALS,
         when=_is_real,
-        hits=("aws dynamodb delete-table --table-name t", "aws --profile p s3 rb s3://b", "aws ec2 terminate-instances"),
-        misses=("aws s3api delete-bucket help", "aws s3 rm s3://b/k --dryrun", "aws --endpoint-url http://localhost:4566 s3 rb s3://b"),
+        hits=(
+            "aws dynamodb delete-table --table-name t",
+            "aws --profile p s3 rb s3://b",
+            "aws ec2 terminate-instances",
+        ),
+        misses=(
+            "aws s3api delete-bucket help",
+            "aws s3 rm s3://b/k --dryrun",
+            "aws --endpoint-url http://localhost:4566 s3 rb s3://b",
+        ),
     ),
     destroys(
         id="aws.sync-delete",
@@ -71,9 +79,15 @@ RULES = (
             "aws amplify start-job",
         ),
         unless=_REHEARSALS,
-        when=lambda match: _is_real(match) and not {"update-kubeconfig", "stop-query"}.intersection(match.arguments.operands),
+        when=lambda match: (
+            _is_real(match) and not {"update-kubeconfig", "stop-query"}.intersection(match.arguments.operands)
+        ),
         hits=("aws ecs update-service --service api", "aws cloudformation deploy", "aws lambda update-function-code"),
-        misses=("aws eks update-kubeconfig --name prod", "aws deploy list-deployments", "aws ec2 stop-instances --dry-run"),
+        misses=(
+            "aws eks update-kubeconfig --name prod",
+            "aws deploy list-deployments",
+            "aws ec2 stop-instances --dry-run",
+        ),
     ),
     publishes(
         id="aws.publish",

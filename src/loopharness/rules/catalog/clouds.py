@@ -8,7 +8,11 @@ from loopharness.rules.rule import Grammar, Hit, Match
 from loopharness.shell.command import is_known, show
 
 GRAMMARS = (
-    Grammar(programs="gcloud", valued="--project --account --configuration --region --zone --format --filter", switches="-q --quiet"),
+    Grammar(
+        programs="gcloud",
+        valued="--project --account --configuration --region --zone --format --filter",
+        switches="-q --quiet",
+    ),
     Grammar(programs="az", valued="--subscription -g --resource-group -n --name -o --output --query"),
     Grammar(programs="bq", valued="--project_id --location --format", switches="-q --headless"),
     Grammar(programs="linode-cli", aliases="linode lin"),
@@ -17,8 +21,12 @@ GRAMMARS = (
 _CLOUDS = "gcloud|az|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|openstack|civo|exo|yc|upctl|aliyun|databricks|confluent"
 _REHEARSALS = "--dry-run --dryrun --what-if --validate-only --preview"
 # Groups that only touch the tool's own settings, or an emulator.
-_LOCAL_GROUPS = Word("config|configure|auth|components|extension|plugin|context|kubeconfig|emulators|help|topic|find|bicep|alias|cache|upgrade|update")
-_READS = Word("list|list-*|ls|describe|show|show-*|get|get-*|read|tail|cat|wait|ssh|scp|what-if|validate|help|logs|search|cp")
+_LOCAL_GROUPS = Word(
+    "config|configure|auth|components|extension|plugin|context|kubeconfig|emulators|help|topic|find|bicep|alias|cache|upgrade|update"
+)
+_READS = Word(
+    "list|list-*|ls|describe|show|show-*|get|get-*|read|tail|cat|wait|ssh|scp|what-if|validate|help|logs|search|cp"
+)
 _DELETES = Word("delete|delete-*|*-delete|bulk-delete*|destroy|terminate|purge|rm|del|remove|rebuild|Delete*")
 _CHANGES = Word(
     "deploy|up|update|update-*|patch|replace|resize|scale|upgrade|rollback|promote|swap|set-traffic|migrate|restore|"
@@ -41,7 +49,9 @@ def _verb_is(verbs: Word) -> Callable[[Match], bool | Hit]:
                 return verbs.fits(word)
             if word in ("create", "add", "set", "submit", "call", "execute", "connect"):
                 return False
-        unknown = [word for at, word in enumerate(match.rest[:3]) if not is_known(word) and at not in match.arguments.doubtful]
+        unknown = [
+            word for at, word in enumerate(match.rest[:3]) if not is_known(word) and at not in match.arguments.doubtful
+        ]
         if unknown and verbs is _DELETES and not match.arguments.has("--command"):
             return Hit(why=f"`{show(unknown[0])}` may be a verb that deletes. Spell it out.")
         return False
@@ -55,15 +65,29 @@ RULES = (
         words=_CLOUDS,
         unless=_REHEARSALS,
         when=_verb_is(_DELETES),
-        hits=("gcloud sql instances delete db", "az group delete -n prod", "hcloud server delete web", 'gcloud sql instances "$VERB" db'),
-        misses=("gcloud config configurations delete old", 'gcloud sql instances describe "$DB"', "az extension remove -n ml"),
+        hits=(
+            "gcloud sql instances delete db",
+            "az group delete -n prod",
+            "hcloud server delete web",
+            'gcloud sql instances "$VERB" db',
+        ),
+        misses=(
+            "gcloud config configurations delete old",
+            'gcloud sql instances describe "$DB"',
+            "az extension remove -n ml",
+        ),
     ),
     deploys(
         id="cloud.change",
         words=_CLOUDS,
         unless=_REHEARSALS,
         when=_verb_is(_CHANGES),
-        hits=("gcloud run deploy api", "az webapp up", "doctl apps create-deployment 1", "gcloud deploy releases promote"),
+        hits=(
+            "gcloud run deploy api",
+            "az webapp up",
+            "doctl apps create-deployment 1",
+            "gcloud deploy releases promote",
+        ),
         misses=("gcloud components update", "gcloud deploy releases list", "az webapp log tail", "az upgrade"),
     ),
     deploys(
@@ -81,7 +105,11 @@ RULES = (
     ),
     destroys(
         id="bigquery.delete",
-        words=("bq rm|truncate", "bq load|query --replace", "cbt deletetable|deleteinstance|deleteallrows|deletefamily"),
+        words=(
+            "bq rm|truncate",
+            "bq load|query --replace",
+            "cbt deletetable|deleteinstance|deleteallrows|deletefamily",
+        ),
         unless="--dry_run",
         hits=("bq rm -r -f analytics", "bq load --replace d.t rows.csv"),
         misses=("bq ls", "bq show d.t"),

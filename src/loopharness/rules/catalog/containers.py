@@ -39,7 +39,14 @@ def _copies_to_registry(match: Match) -> bool:
 RULES = (
     publishes(
         id="docker.push",
-        words=("docker push", "docker image|manifest|compose|plugin|model|artifact push", "docker compose publish", "docker-compose push", "docker buildx imagetools create", "docker trust sign"),
+        words=(
+            "docker push",
+            "docker image|manifest|compose|plugin|model|artifact push",
+            "docker compose publish",
+            "docker-compose push",
+            "docker buildx imagetools create",
+            "docker trust sign",
+        ),
         unless="--dry-run",
         when=_leaves_this_machine,
         hits=("docker push acme/widget:1.3.0", "podman image push quay.io/acme/w", "docker compose -f c.yml push"),
@@ -47,7 +54,10 @@ RULES = (
     ),
     publishes(
         id="docker.build-push",
-        words=("docker|depot|buildctl|docker-compose|docker-buildx build|bake", "docker buildx|builder|image|compose build|b|bake"),
+        words=(
+            "docker|depot|buildctl|docker-compose|docker-buildx build|bake",
+            "docker buildx|builder|image|compose build|b|bake",
+        ),
         unless="--print --check --dry-run",
         when=_build_pushes,
         instead="Build with `--load` to keep the image here.",
@@ -116,7 +126,12 @@ RULES = (
     ),
     deploys(
         id="swarm.change",
-        words=("docker stack deploy|up|rm|remove|down", "docker service create|update|scale|rollback|rm|remove", "docker swarm leave", "docker node|secret rm"),
+        words=(
+            "docker stack deploy|up|rm|remove|down",
+            "docker service create|update|scale|rollback|rm|remove",
+            "docker swarm leave",
+            "docker node|secret rm",
+        ),
         hits=("docker stack deploy -c stack.yml prod", "docker service update --image acme/w:2 api"),
         misses=("docker stack ls", "docker service logs api"),
     ),

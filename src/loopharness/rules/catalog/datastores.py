@@ -3,7 +3,7 @@
 import re
 
 from loopharness.rules.kinds import wipes_data
-from loopharness.rules.payloads.inputs import read_input
+from loopharness.rules.payloads.inputs import read_input, standard_input
 from loopharness.rules.rule import Grammar, Hit, Match
 from loopharness.shell.command import show
 
@@ -23,7 +23,9 @@ _REDIS_DESTROYS = re.compile(
     r"|eval\b.*call\(\s*['\"](?:flushall|flushdb|del|unlink)\b",
     re.IGNORECASE | re.DOTALL,
 )
-_JS_INERT = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\]|\\.)*+"(?!\s*:)|'(?:[^'\\]|\\.)*+'(?!\s*:)""", re.DOTALL)
+_JS_INERT = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\]|\\.)*+"(?!\s*:)|'(?:[^'\\]|\\.)*+'(?!\s*:)""", re.DOTALL
+)
 _MONGO_DESTROYS = re.compile(
     r"\.\s*(?:drop\w*|deleteMany|deleteOne|remove|findOneAndDelete|shutdownServer)\s*\(|\.updateMany\(\s*\{\s*\}"
     r"|Command\(\s*\{\s*['\"]?(?:drop\w*|delete)\b"
@@ -40,19 +42,21 @@ def _judge(texts: list[str], destroys: bool) -> bool | Hit:
 def _redis_destroys(match: Match) -> bool | Hit:
     doubtful = match.arguments.doubtful
     starts = [at for at in range(len(match.rest)) if at == 0 or at - 1 in doubtful]
-    lines = [" ".join(match.rest[at:]) for at in starts] or (match.command.stdin or "").splitlines()
+    lines = [" ".join(match.rest[at:]) for at in starts] or (standard_input(match.command)).splitlines()
     return _judge(lines[-1:] if starts else lines, any(_REDIS_DESTROYS.match(line.strip()) for line in lines))
 
 
 def _mongo_destroys(match: Match) -> bool | Hit:
     files = [*match.arguments.values("-f", "--file"), *(word for word in match.rest if word.endswith(".js"))]
-    texts = match.arguments.values("--eval") + [read_input(match, name) for name in files]
-    texts = texts or [match.command.stdin or ""]
+    texts = match.arguments.values("--eval") + [read_input(match.command, name) for name in files]
+    texts = texts or [standard_input(match.command)]
     return _judge(texts, any(_MONGO_DESTROYS.search(_JS_INERT.sub("''", text)) for text in texts))
 
 
 def _cypher_destroys(match: Match) -> bool:
-    return any(_CYPHER_DESTROYS.search(_JS_INERT.sub("''", text)) for text in (*match.rest, match.command.stdin or ""))
+    return any(
+        _CYPHER_DESTROYS.search(_JS_INERT.sub("''", text)) for text in (*match.rest, standard_input(match.command))
+    )
 
 
 RULES = (
@@ -75,7 +79,12 @@ RULES = (
         id="redis.delete",
         words="redis-cli",
         when=_redis_destroys,
-        hits=("redis-cli -h cache -n 2 FLUSHDB", "valkey-cli flushall async", "redis-cli DEL session:1", 'redis-cli "$CMD"'),
+        hits=(
+            "redis-cli -h cache -n 2 FLUSHDB",
+            "valkey-cli flushall async",
+            "redis-cli DEL session:1",
+            'redis-cli "$CMD"',
+        ),
         misses=("redis-cli GET flushall", "redis-cli --scan --pattern 'del*'", 'redis-cli -u "$REDIS_URL" get "$KEY"'),
     ),
     wipes_data(

@@ -19,11 +19,15 @@ _DRAFT = re.compile(r"\bdraft\"?\s*[=:]+\s*true")
 _BRANCH = re.compile(r"\bbranch(?:Name)?\\?\"?\s*[=:]\s*\\?\"?([^\s\"\\,}]+)")
 _END = r"/?(?:\?|$)"
 _MUTATIONS = {
-    Action.MERGE: re.compile(r"merge(?:PullRequest|Branch|RequestAccept)|enablePullRequestAutoMerge|enqueuePullRequest"),
+    Action.MERGE: re.compile(
+        r"merge(?:PullRequest|Branch|RequestAccept)|enablePullRequestAutoMerge|enqueuePullRequest"
+    ),
     Action.RELEASE: re.compile(r"release(?:Create|Update)"),
     Action.DEPLOY: re.compile(r"createDeployment|approveDeployments"),
     Action.PUSH: re.compile(r"updateRefs?|createCommitOnBranch|commitCreate"),
-    Action.DESTRUCTIVE: re.compile(r"(?:delete|destroy|archive|transfer)(?!\w*Comment)\w+|\w+(?:Delete|Destroy)|updateBranchProtectionRule"),
+    Action.DESTRUCTIVE: re.compile(
+        r"(?:delete|destroy|archive|transfer)(?!\w*Comment)\w+|\w+(?:Delete|Destroy)|updateBranchProtectionRule"
+    ),
 }
 _PATHS = {
     Action.MERGE: re.compile(rf"/(?:(?:pulls|merge_requests|pullrequests)/.+/merge|merges){_END}"),
@@ -36,7 +40,9 @@ _PATHS = {
 _COMMITS = re.compile(r"/contents/|/repository/(?:files|commits)")
 _REFS = re.compile(r"/git/refs\b")
 _DISPATCHES = re.compile(r"/dispatches\b")
-_EASILY_REDONE = re.compile(r"/(?:comments|notes|labels|reactions|assignees|requested_reviewers|caches|subscription|starred)\b")
+_EASILY_REDONE = re.compile(
+    r"/(?:comments|notes|labels|reactions|assignees|requested_reviewers|caches|subscription|starred)\b"
+)
 
 
 def _action(match: Match) -> Action | None:
@@ -88,7 +94,10 @@ RULES = (
         id="forge-api.release",
         words=_FORMS,
         when=_does(Action.RELEASE),
-        hits=("gh api repos/acme/widget/releases -f tag_name=v2", "curl -d {} https://api.github.com/repos/a/w/releases"),
+        hits=(
+            "gh api repos/acme/widget/releases -f tag_name=v2",
+            "curl -d {} https://api.github.com/repos/a/w/releases",
+        ),
         misses=("gh api -X GET repos/acme/widget/releases -f per_page=5", "gh api repos/a/w/releases -F draft=true"),
     ),
     deploys(
@@ -106,7 +115,10 @@ RULES = (
         action=Action.PUSH,
         why="It moves a ref, makes a tag or commits to a protected branch, straight on the remote.",
         instead="Push a work branch, and open a pull request.",
-        hits=("gh api -X PATCH repos/a/w/git/refs/heads/main -f sha=1", "gh api -X PUT repos/a/w/contents/f -f content=x"),
+        hits=(
+            "gh api -X PATCH repos/a/w/git/refs/heads/main -f sha=1",
+            "gh api -X PUT repos/a/w/contents/f -f content=x",
+        ),
         misses=("gh api -X PUT repos/a/w/contents/f -f branch=feat/x",),
     ),
     destroys(
@@ -114,7 +126,10 @@ RULES = (
         words=_FORMS,
         when=_does(Action.DESTRUCTIVE),
         why="It deletes something on the forge, or changes the repository's safeguards.",
-        hits=("gh api -X DELETE repos/acme/widget/git/refs/heads/old", "gh api -X PATCH repos/acme/widget -F private=false"),
+        hits=(
+            "gh api -X DELETE repos/acme/widget/git/refs/heads/old",
+            "gh api -X PATCH repos/acme/widget -F private=false",
+        ),
         misses=("gh api -X DELETE repos/acme/widget/issues/3/labels/bug", "gh api repos/acme/widget"),
     ),
     shares(

@@ -15,7 +15,9 @@ GRAMMARS = (
     ),
 )
 
-_SHIPS = re.compile(r"deploy|release|publish|promote|rollout|rollback|destroy|terraform|(?<![a-z])cd(?![a-z])", re.IGNORECASE)
+_SHIPS = re.compile(
+    r"deploy|release|publish|promote|rollout|rollback|destroy|terraform|(?<![a-z])cd(?![a-z])", re.IGNORECASE
+)
 
 
 def names_shipping(*words: str) -> bool:
@@ -36,7 +38,14 @@ def _release_goes_public(match: Match) -> bool:
 RULES = (
     merges(
         id="forge.merge",
-        words=("gh|hub pr merge", "glab mr merge|accept", "tea pr|pull|pulls merge|m", "gt merge", "gh stack merge", "arc land"),
+        words=(
+            "gh|hub pr merge",
+            "glab mr merge|accept",
+            "tea pr|pull|pulls merge|m",
+            "gt merge",
+            "gh stack merge",
+            "arc land",
+        ),
         unless="--disable-auto --dry-run",
         instead="Leave the pull request open for a person to merge.",
         hits=("gh pr merge 57 --squash", "gh pr -R acme/widget merge --auto", "glab mr merge 12 --yes"),

@@ -26,7 +26,7 @@ _ANSIBLE_REHEARSALS = "-C --check --syntax-check --list-hosts --list-tasks --lis
 _READING_MODULES = ("ping", "setup", "debug", "stat", "slurp", "find", "fetch", "assert", "wait_for", "getent")
 _COMMAND_MODULES = ("command", "shell", "raw")
 _READING_PROGRAMS = frozenset(
-    "uptime df du free uname hostname whoami id date ls cat head tail grep ps w who echo which stat lsblk ss".split()
+    ["uptime", "df", "du", "free", "uname", "hostname", "whoami", "id", "date", "ls", "cat", "head", "tail", "grep", "ps", "w", "who", "echo", "which", "stat", "lsblk", "ss"]
 )
 
 
@@ -44,21 +44,35 @@ def _ad_hoc_task_changes(match: Match) -> bool:
 RULES = (
     provisions(
         id="terraform.apply",
-        words=("terraform|terragrunt apply|apply-all", "terragrunt run-all|run|stack|graph ... apply", "terramate run ... apply", "atmos terraform apply|deploy"),
+        words=(
+            "terraform|terragrunt apply|apply-all",
+            "terragrunt run-all|run|stack|graph ... apply",
+            "terramate run ... apply",
+            "atmos terraform apply|deploy",
+        ),
         instead="`plan` shows what it would do.",
         hits=("terraform apply", "tofu -chdir=infra apply tf.plan", "terragrunt run --all -- apply"),
         misses=("terraform plan -out apply", "terraform apply -help", "terragrunt run-all plan"),
     ),
     destroys(
         id="terraform.destroy",
-        words=("terraform|terragrunt destroy|destroy-all", "terragrunt run-all|run|stack|graph ... destroy", "terramate run ... destroy", "atmos terraform destroy"),
+        words=(
+            "terraform|terragrunt destroy|destroy-all",
+            "terragrunt run-all|run|stack|graph ... destroy",
+            "terramate run ... destroy",
+            "atmos terraform destroy",
+        ),
         instead="`plan -destroy` shows what would go.",
         hits=("terraform -chdir=infra destroy -auto-approve", "terragrunt run-all destroy"),
         misses=("terraform plan -destroy", "terraform destroy -h"),
     ),
     provisions(
         id="terraform.state",
-        words=("terraform|terragrunt state rm|mv|push|replace-provider", "terraform|terragrunt import|taint|force-unlock", "terraform|terragrunt workspace delete"),
+        words=(
+            "terraform|terragrunt state rm|mv|push|replace-provider",
+            "terraform|terragrunt import|taint|force-unlock",
+            "terraform|terragrunt workspace delete",
+        ),
         unless="-dry-run --dry-run",
         why="It rewrites shared state, which decides what the next apply creates and destroys.",
         hits=("terraform state rm aws_db_instance.main", "tofu force-unlock 1234", "terraform workspace delete prod"),
@@ -74,7 +88,12 @@ RULES = (
     ),
     destroys(
         id="pulumi.destroy",
-        words=("pulumi destroy|down|dn", "pulumi stack rm|remove|import", "pulumi state delete|rm|move", "pulumi env rm"),
+        words=(
+            "pulumi destroy|down|dn",
+            "pulumi stack rm|remove|import",
+            "pulumi state delete|rm|move",
+            "pulumi env rm",
+        ),
         unless="--preview-only",
         hits=("pulumi destroy -y", "pulumi stack rm prod --force"),
         misses=("pulumi destroy --preview-only", "pulumi stack ls"),
@@ -93,7 +112,11 @@ RULES = (
         unless=_ANSIBLE_REHEARSALS,
         instead="Try it with `--check --diff`.",
         hits=("ansible-playbook -i inventory/prod site.yml", "ansible-playbook site.yml --diff"),
-        misses=("ansible-playbook site.yml -CD", "ansible-playbook --syntax-check site.yml", "ansible-playbook --version"),
+        misses=(
+            "ansible-playbook site.yml -CD",
+            "ansible-playbook --syntax-check site.yml",
+            "ansible-playbook --version",
+        ),
     ),
     provisions(
         id="ansible.task",
@@ -112,14 +135,27 @@ RULES = (
     ),
     provisions(
         id="configuration.apply",
-        words=("puppet apply", "puppet agent -t|--test", "bolt apply", "chef-client", "knife bootstrap|upload", "knife * delete|upload", "pyinfra * *.py"),
+        words=(
+            "puppet apply",
+            "puppet agent -t|--test",
+            "bolt apply",
+            "chef-client",
+            "knife bootstrap|upload",
+            "knife * delete|upload",
+            "pyinfra * *.py",
+        ),
         unless="--noop --why-run -W --dry",
         hits=("puppet apply site.pp", "knife node delete web1"),
         misses=("puppet apply --noop site.pp", "knife node list"),
     ),
     provisions(
         id="nomad.change",
-        words=("nomad run|stop", "nomad job run|stop|revert|scale|restart|promote|dispatch", "nomad volume|namespace|var delete|purge", "nomad node drain"),
+        words=(
+            "nomad run|stop",
+            "nomad job run|stop|revert|scale|restart|promote|dispatch",
+            "nomad volume|namespace|var delete|purge",
+            "nomad node drain",
+        ),
         unless="-output",
         hits=("nomad job run api.hcl", "nomad job stop -purge api"),
         misses=("nomad job plan api.hcl", "nomad status"),
@@ -142,7 +178,17 @@ RULES = (
     ),
     destroys(
         id="secrets.delete",
-        words=("vault delete", "vault kv delete|destroy", "vault kv metadata delete", "vault secrets|auth disable", "vault operator seal", "consul kv delete", "etcdctl del|rm", "doppler|infisical * delete", "op item|vault|document delete"),
+        words=(
+            "vault delete",
+            "vault kv delete|destroy",
+            "vault kv metadata delete",
+            "vault secrets|auth disable",
+            "vault operator seal",
+            "consul kv delete",
+            "etcdctl del|rm",
+            "doppler|infisical * delete",
+            "op item|vault|document delete",
+        ),
         hits=("vault kv destroy -versions=1 secret/api", "etcdctl del --prefix /", "consul kv delete -recurse app"),
         misses=("vault kv get secret/api", "etcdctl get /app"),
     ),

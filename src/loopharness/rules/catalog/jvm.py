@@ -6,8 +6,15 @@ from loopharness.rules.kinds import deploys, publishes, wipes_data
 from loopharness.rules.rule import Grammar, Match
 
 GRAMMARS = (
-    Grammar(programs="mvn", aliases="mvnw mvnd", valued="-f --file -pl --projects -P -s --settings -T -rf -D", clusters=False),
-    Grammar(programs="gradle", aliases="gradlew", valued="-x --exclude-task -p --project-dir --tests --task --args -P -D"),
+    Grammar(
+        programs="mvn",
+        aliases="mvnw mvnd",
+        valued="-f --file -pl --projects -P -s --settings -T -rf -D",
+        clusters=False,
+    ),
+    Grammar(
+        programs="gradle", aliases="gradlew", valued="-x --exclude-task -p --project-dir --tests --task --args -P -D"
+    ),
 )
 
 _GRADLE_UPLOAD = re.compile(
@@ -66,7 +73,12 @@ RULES = (
     ),
     publishes(
         id="jvm.publish",
-        words=("lein deploy|release", "mill ... *.publish|*/publishAll|*.publishSonatypeCentral", "scala-cli ... publish", "clojure|clj ... deploy"),
+        words=(
+            "lein deploy|release",
+            "mill ... *.publish|*/publishAll|*.publishSonatypeCentral",
+            "scala-cli ... publish",
+            "clojure|clj ... deploy",
+        ),
         when=lambda match: "local" not in match.rest,
         hits=("lein deploy clojars", "mill core.publish", "clojure -T:build deploy"),
         misses=("lein test", "mill core.publishLocal", "scala-cli --power publish local ."),
@@ -80,7 +92,10 @@ RULES = (
     ),
     wipes_data(
         id="jvm.database-reset",
-        words=("mvn ... flyway:clean|liquibase:dropAll|liquibase:rollback", "gradle ... flywayClean|*:flywayClean|dropAll"),
+        words=(
+            "mvn ... flyway:clean|liquibase:dropAll|liquibase:rollback",
+            "gradle ... flywayClean|*:flywayClean|dropAll",
+        ),
         unless="--dry-run",
         hits=("mvn flyway:clean", "./gradlew flywayClean flywayMigrate"),
         misses=("mvn flyway:info", "./gradlew clean"),

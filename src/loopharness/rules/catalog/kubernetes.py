@@ -38,8 +38,16 @@ RULES = (
         unless=_REHEARSALS,
         when=lambda match: _real_cluster(match) and match.rest[:1] not in (("view-last-applied",), ("token",)),
         instead="`kubectl diff` and `--dry-run=server` show what it would do.",
-        hits=("kubectl apply -f k8s/", "kubectl -n prod set image deploy/api api=w:2", "kubectl apply --dry-run=none -f x"),
-        misses=("kubectl apply --dry-run=client -f x", "kubectl --context kind-dev apply -f x", "kubectl rollout status d"),
+        hits=(
+            "kubectl apply -f k8s/",
+            "kubectl -n prod set image deploy/api api=w:2",
+            "kubectl apply --dry-run=none -f x",
+        ),
+        misses=(
+            "kubectl apply --dry-run=client -f x",
+            "kubectl --context kind-dev apply -f x",
+            "kubectl rollout status d",
+        ),
     ),
     destroys(
         id="kubectl.delete",
@@ -47,7 +55,11 @@ RULES = (
         unless=_REHEARSALS,
         when=_real_cluster,
         hits=("kubectl -n prod delete pvc --all", "oc delete project shop"),
-        misses=("kubectl delete ns x --dry-run=server", "kubectl auth can-i delete pods", "kubectl config delete-user x"),
+        misses=(
+            "kubectl delete ns x --dry-run=server",
+            "kubectl auth can-i delete pods",
+            "kubectl config delete-user x",
+        ),
     ),
     deploys(
         id="helm.change",
@@ -99,7 +111,12 @@ RULES = (
     ),
     destroys(
         id="cluster.change",
-        words=("eksctl create|delete|upgrade|scale|drain", "kops delete|update|rolling-update -y|--yes", "kubeadm|talosctl reset|upgrade", "clusterctl|rosa delete"),
+        words=(
+            "eksctl create|delete|upgrade|scale|drain",
+            "kops delete|update|rolling-update -y|--yes",
+            "kubeadm|talosctl reset|upgrade",
+            "clusterctl|rosa delete",
+        ),
         unless="--dry-run",
         why="It creates, replaces or removes a cluster's machines.",
         hits=("eksctl delete cluster --name prod", "kops delete cluster prod --yes"),

@@ -51,7 +51,7 @@ def _sends(call: McpCall) -> bool:
 
 def _pushes(match: Match) -> bool:
     call = call_of(match)
-    if not (call.verb in CREATES and call.about("file") and {"repo", "project_id"} & {*call.arguments}):
+    if not (call.verb in CREATES and call.about("file") and call.names_repository):
         return False
     branch, config = next(call.texts("branch"), ""), match.facts.config
     return not branch or config.gate_push or config.protects(branch)
@@ -70,14 +70,22 @@ RULES = (
         words=MCP_TOOL,
         when=_when(_deletes),
         hits=("@mcp mcp__supabase__delete_branch {}", "@mcp k8s_pods_delete {}", "@mcp mcp__mongo__drop-database {}"),
-        misses=("@mcp mcp__drive__list_deleted_files {}", "@mcp mcp__github__remove_label {}", "@mcp playwright_browser_drop {}"),
+        misses=(
+            "@mcp mcp__drive__list_deleted_files {}",
+            "@mcp mcp__github__remove_label {}",
+            "@mcp playwright_browser_drop {}",
+        ),
     ),
     deploys(
         id="mcp.deploy",
         words=MCP_TOOL,
         when=_when(_deploys),
         hits=("@mcp mcp__vercel__deploy_to_vercel {}", "@mcp k8s_kubectl_apply {}", "@mcp mcp__x__createDeployment {}"),
-        misses=("@mcp mcp__vercel__list_deployments {}", "@mcp mcp__ci__deploy_status {}", "@mcp editor_apply_patch {}"),
+        misses=(
+            "@mcp mcp__vercel__list_deployments {}",
+            "@mcp mcp__ci__deploy_status {}",
+            "@mcp editor_apply_patch {}",
+        ),
     ),
     publishes(
         id="mcp.publish",
@@ -90,7 +98,11 @@ RULES = (
         id="mcp.message",
         words=MCP_TOOL,
         when=_when(_sends),
-        hits=("@mcp mcp__slack__slack_post_message {}", "@mcp gmail_send_email {}", "@mcp slack_conversations_add_message {}"),
+        hits=(
+            "@mcp mcp__slack__slack_post_message {}",
+            "@mcp gmail_send_email {}",
+            "@mcp slack_conversations_add_message {}",
+        ),
         misses=("@mcp mcp__gmail__create_draft {}", "@mcp mcp__slack__search_messages {}"),
     ),
     Rule(

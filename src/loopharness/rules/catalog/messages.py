@@ -13,7 +13,11 @@ GRAMMARS = (
 
 
 def _has_recipient(match: Match) -> bool:
-    return bool(match.rest) or match.arguments.has("-t", "--read-recipients") or (match.program == "mutt" and match.arguments.has("-H"))
+    return (
+        bool(match.rest)
+        or match.arguments.has("-t", "--read-recipients")
+        or (match.program == "mutt" and match.arguments.has("-H"))
+    )
 
 
 RULES = (
@@ -27,7 +31,11 @@ RULES = (
     ),
     sends(
         id="smtp.send",
-        words=("swaks|sendemail|sendEmail|mailsend|mailsend-go|Send-MailMessage", "himalaya ... send|reply|forward", "resend emails send"),
+        words=(
+            "swaks|sendemail|sendEmail|mailsend|mailsend-go|Send-MailMessage",
+            "himalaya ... send|reply|forward",
+            "resend emails send",
+        ),
         unless="-q --quit-after --dump",
         when=lambda match: not is_loopback(match.arguments.value("-s", "--server") or ""),
         hits=("swaks --to team@example.com", "himalaya message send"),

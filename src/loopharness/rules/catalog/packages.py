@@ -33,7 +33,12 @@ RULES = (
     ),
     publishes(
         id="yarn.publish",
-        words=("yarn publish", "yarn npm publish", "yarn workspace * ... publish", "yarn workspaces foreach ... npm publish"),
+        words=(
+            "yarn publish",
+            "yarn npm publish",
+            "yarn workspace * ... publish",
+            "yarn workspaces foreach ... npm publish",
+        ),
         when=_yarn_really_publishes,
         instead="Check the package with `yarn pack`.",
         hits=("yarn publish", "yarn publish --dry-run", "yarn workspaces foreach -A npm publish"),
@@ -64,7 +69,13 @@ RULES = (
     ),
     publishes(
         id="python.publish",
-        words=("twine upload", "flit|hatch|pdm|rye publish", "maturin publish|upload", "setup.py ... upload|register", "devpi upload|push"),
+        words=(
+            "twine upload",
+            "flit|hatch|pdm|rye publish",
+            "maturin publish|upload",
+            "setup.py ... upload|register",
+            "devpi upload|push",
+        ),
         instead="Check the package with `twine check`.",
         hits=("twine upload dist/*", "hatch publish", "python setup.py sdist upload"),
         misses=("twine check dist/*", "python setup.py sdist", "maturin build --release"),
@@ -106,14 +117,26 @@ RULES = (
     ),
     publishes(
         id="nuget.publish",
-        words=("nuget push|delete", "dotnet nuget push|delete", "paket|choco|cpush push", "Publish-Module|Publish-Script|Publish-PSResource"),
+        words=(
+            "nuget push|delete",
+            "dotnet nuget push|delete",
+            "paket|choco|cpush push",
+            "Publish-Module|Publish-Script|Publish-PSResource",
+        ),
         unless="--noop --what-if",
         hits=("dotnet nuget push Widget.nupkg", "nuget delete Widget 1.0.0", "choco push widget.nupkg"),
         misses=("dotnet publish -c Release", "dotnet nuget list source"),
     ),
     publishes(
         id="hex.publish",
-        words=("mix hex.publish|hex.retire", "mix do ... hex.publish", "mix hex.owner add|remove|transfer", "rebar3 hex publish|retire|cut", "gleam publish", "gleam hex retire|revert"),
+        words=(
+            "mix hex.publish|hex.retire",
+            "mix do ... hex.publish",
+            "mix hex.owner add|remove|transfer",
+            "rebar3 hex publish|retire|cut",
+            "gleam publish",
+            "gleam hex retire|revert",
+        ),
         unless="--dry-run",
         hits=("mix hex.publish --yes", "gleam publish", "rebar3 hex publish"),
         misses=("mix hex.publish --dry-run", "mix hex.build"),
@@ -127,7 +150,11 @@ RULES = (
     ),
     publishes(
         id="apple.publish",
-        words=("pod trunk push|delete|deprecate|add-owner|remove-owner", "pod repo push", "swift package-registry publish"),
+        words=(
+            "pod trunk push|delete|deprecate|add-owner|remove-owner",
+            "pod repo push",
+            "swift package-registry publish",
+        ),
         unless="--dry-run --local-only",
         hits=("pod trunk push Widget.podspec", "swift package-registry publish acme.widget 1.0.0"),
         misses=("pod trunk me", "pod lib lint"),
@@ -141,7 +168,13 @@ RULES = (
     ),
     publishes(
         id="extension.publish",
-        words=("vsce|ovsx publish|unpublish", "web-ext sign", "chrome-webstore-upload|chrome-webstore-upload-cli", "tfx extension publish", "apm|ppm publish|unpublish"),
+        words=(
+            "vsce|ovsx publish|unpublish",
+            "web-ext sign",
+            "chrome-webstore-upload|chrome-webstore-upload-cli",
+            "tfx extension publish",
+            "apm|ppm publish|unpublish",
+        ),
         hits=("vsce publish minor", "ovsx publish widget.vsix", "web-ext sign --channel listed"),
         misses=("vsce package", "web-ext build"),
     ),

@@ -21,14 +21,15 @@ GRAMMARS = (
 )
 
 _VERCEL_LOCAL = frozenset(
-    "build dev pull env list ls logs inspect link help curl open bisect init login logout whoami project projects "
-    "teams domains dns certs alias target git integration blob cache switch".split()
+    ["build", "dev", "pull", "env", "list", "ls", "logs", "inspect", "link", "help", "curl", "open", "bisect", "init", "login", "logout", "whoami", "project", "projects", "teams", "domains", "dns", "certs", "alias", "target", "git", "integration", "blob", "cache", "switch"]
 )
 
 
 def _vercel_production(match: Match) -> bool:
     target = match.arguments.value("--target") or "preview"
-    return not _VERCEL_LOCAL.intersection(match.rest[:1]) and (match.arguments.has("--prod", "--production") or target != "preview")
+    return not _VERCEL_LOCAL.intersection(match.rest[:1]) and (
+        match.arguments.has("--prod", "--production") or target != "preview"
+    )
 
 
 def _vercel_preview(match: Match) -> bool:
@@ -65,7 +66,11 @@ RULES = (
     ),
     deploys(
         id="netlify.production",
-        words=("netlify deploy -p|--prod|--prod-if-unlocked|--prodIfUnlocked|--trigger", "netlify api restoreSiteDeploy|rollbackSiteDeploy", "netlify env:set|env:import"),
+        words=(
+            "netlify deploy -p|--prod|--prod-if-unlocked|--prodIfUnlocked|--trigger",
+            "netlify api restoreSiteDeploy|rollbackSiteDeploy",
+            "netlify env:set|env:import",
+        ),
         instead="Without `--prod` it makes a draft.",
         hits=("netlify deploy --dir dist --prod", "ntl deploy -p"),
         misses=("netlify deploy --dir dist", "netlify build"),
@@ -102,7 +107,12 @@ RULES = (
     ),
     deploys(
         id="cloudflare.deploy",
-        words=("wrangler deploy|publish|rollback", "wrangler versions|triggers deploy", "wrangler secret put|bulk", "opennextjs-cloudflare deploy"),
+        words=(
+            "wrangler deploy|publish|rollback",
+            "wrangler versions|triggers deploy",
+            "wrangler secret put|bulk",
+            "opennextjs-cloudflare deploy",
+        ),
         unless="--dry-run",
         instead="Try it with `--dry-run`.",
         hits=("wrangler deploy --env production", "wrangler versions deploy"),
@@ -133,7 +143,12 @@ RULES = (
     ),
     deploys(
         id="supabase.deploy",
-        words=("supabase functions deploy", "supabase db|config push", "supabase secrets set|unset", "supabase migration up --linked"),
+        words=(
+            "supabase functions deploy",
+            "supabase db|config push",
+            "supabase secrets set|unset",
+            "supabase migration up --linked",
+        ),
         unless="--dry-run --local",
         hits=("supabase functions deploy hello", "supabase db push"),
         misses=("supabase db push --dry-run", "supabase functions serve"),

@@ -19,7 +19,9 @@ _SHIPPING_LANE = re.compile(
     r"deliver|supply|pilot|(?:\w+_)?(?:release|beta|alpha|internal|deploy|publish|submit|upload|distribute|promote|ship"
     r"|production|prod|appstore|app_store|playstore|play_store|testflight|nuke|pod_push)(?:_\w+)?|firebase_app_distribution"
 )
-_LOCAL_LANE = re.compile(r"(?:build|test|check|lint|prepare|verify|validate|get|latest|download|bump)_|\w+_(?:notes|number)$")
+_LOCAL_LANE = re.compile(
+    r"(?:build|test|check|lint|prepare|verify|validate|get|latest|download|bump)_|\w+_(?:notes|number)$"
+)
 _FASTLANE_READS = frozenset(
     ("init", "action", "actions", "help", "list", "builds", "find", "download_metadata", "download_screenshots")
 )
@@ -34,7 +36,14 @@ def _fastlane_ships(match: Match) -> bool:
 
 def _goreleaser_publishes(match: Match) -> bool:
     skipped = ",".join(match.arguments.values("--skip")).split(",")
-    return "publish" not in skipped and match.rest[:1] in ((), ("release",), ("r",), ("publish",), ("continue",), ("announce",))
+    return "publish" not in skipped and match.rest[:1] in (
+        (),
+        ("release",),
+        ("r",),
+        ("publish",),
+        ("continue",),
+        ("announce",),
+    )
 
 
 def _semantic_release_publishes(match: Match) -> bool:
@@ -75,7 +84,9 @@ RULES = (
         id="lerna.publish",
         words=("lerna publish", "lerna version"),
         unless="--dry-run",
-        when=lambda match: "publish" in match.arguments.operands or not match.arguments.has("--no-push", "--no-git-tag-version"),
+        when=lambda match: (
+            "publish" in match.arguments.operands or not match.arguments.has("--no-push", "--no-git-tag-version")
+        ),
         hits=("lerna publish from-package --yes", "lerna version minor"),
         misses=("lerna version --no-push", "lerna changed"),
     ),
@@ -119,7 +130,9 @@ RULES = (
     releases(
         id="electron-builder.publish",
         words="electron-builder",
-        when=lambda match: match.arguments.value("-p", "--publish") not in (None, "never") or match.rest[:1] == ("publish",),
+        when=lambda match: (
+            match.arguments.value("-p", "--publish") not in (None, "never") or match.rest[:1] == ("publish",)
+        ),
         hits=("electron-builder --mac --publish always",),
         misses=("electron-builder --publish never", "electron-builder --dir"),
     ),
@@ -164,7 +177,11 @@ RULES = (
             "firebase appdistribution:distribute",
         ),
         unless="--dry-run",
-        hits=("xcrun altool --upload-app -f App.ipa", "snapcraft upload --release=stable w.snap", "butler push b a/w:win"),
+        hits=(
+            "xcrun altool --upload-app -f App.ipa",
+            "snapcraft upload --release=stable w.snap",
+            "butler push b a/w:win",
+        ),
         misses=("xcrun altool --validate-app -f App.ipa", "snapcraft pack", "xcrun notarytool history"),
     ),
 )

@@ -1,17 +1,18 @@
 """SQL clients, judged by the statements that they are given: in options, operands, files or standard input."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from loopharness.rules.files.paths import is_scratch_path
+from loopharness.rules.files.paths import within
 from loopharness.rules.kinds import shares, wipes_data
-from loopharness.rules.payloads.inputs import read_input
+from loopharness.rules.payloads.inputs import read_input, standard_input
 from loopharness.rules.payloads.mcp import call_of
 from loopharness.rules.payloads.sql import Dialect, Effect, Step, steps
 from loopharness.rules.rule import MCP_TOOL, Grammar, Hit, Match, Rule
 from loopharness.rules.verdict import Action, Tier
-from loopharness.shell.command import unknown
+from loopharness.shell.command import is_known, unknown
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,26 @@ class _Client:
 
 _CLIENTS = (
     _Client("psql pgcli usql vsql ysqlsh", sql="-c --command", files="-f --file", valued="-h -p -U -d -v -o -F -P -L"),
-    _Client("mysql mariadb mycli mysqlsh", sql="-e --execute --init-command", files="--file", valued="-h -u -P -D -S", dialect=Dialect.MYSQL),
-    _Client("sqlite3 sqlite duckdb litecli", sql="-cmd -c -s -e", files="-init -f", valued="-separator -nullvalue", operands_from=1, clusters=False),
+    _Client(
+        "mysql mariadb mycli mysqlsh",
+        sql="-e --execute --init-command",
+        files="--file",
+        valued="-h -u -P -D -S",
+        dialect=Dialect.MYSQL,
+    ),
+    _Client(
+        "sqlite3 sqlite duckdb litecli",
+        sql="-cmd -c -s -e",
+        files="-init -f",
+        valued="-separator -nullvalue",
+        operands_from=1,
+        clusters=False,
+    ),
     _Client("sqlcmd", sql="-Q -q --query", files="-i --input-file", valued="-S -U -P -d -h"),
     _Client("sqlplus"),
-    _Client("clickhouse-client clickhouse", sql="-q --query", files="--queries-file", valued="-h", dialect=Dialect.MYSQL),
+    _Client(
+        "clickhouse-client clickhouse", sql="-q --query", files="--queries-file", valued="-h", dialect=Dialect.MYSQL
+    ),
     _Client("cqlsh trino presto spark-sql hive beeline", sql="-e --execute", files="-f --file"),
     _Client("snowsql", sql="-q --query", files="-f --filename", valued="-h", dialect=Dialect.MYSQL),
     _Client("snow", "sql", sql="-q --query", files="-f --filename", dialect=Dialect.MYSQL),
@@ -48,7 +64,11 @@ _CLIENTS = (
     _Client("rails", "db|dbconsole"),
     _Client("manage.py", "dbshell", operands_from=0),
     _Client("gcloud", "spanner databases execute-sql", sql="--sql"),
-    _Client("aws", "rds-data|redshift-data|athena|dynamodb *execute-statement|start-query-execution", sql="--sql --query-string --statement"),
+    _Client(
+        "aws",
+        "rds-data|redshift-data|athena|dynamodb *execute-statement|start-query-execution",
+        sql="--sql --query-string --statement",
+    ),
 )
 _BY_PROGRAM = {program: client for client in _CLIENTS for program in client.programs.split()}
 _FORMS = (*(f"{client.programs.replace(' ', '|')} {client.subcommand}".strip() for client in _CLIENTS), MCP_TOOL)
@@ -64,17 +84,22 @@ def _texts(match: Match, client: _Client) -> list[str]:
     arguments = match.arguments
     texts = arguments.values(*client.sql.split())
     texts += match.rest[client.operands_from :] if client.operands_from is not None else ()
-    texts += [read_input(match, name) for name in arguments.values(*client.files.split())]
+    texts += [read_input(match.command, name) for name in arguments.values(*client.files.split())]
     # `sqlite3 -cmd` and `-init` go on to read standard input.
     reads_stdin = not texts or (client.operands_from == 1 and len(match.rest) < 2)
-    return [*texts, match.command.stdin or ""] if reads_stdin else texts
+    return [*texts, standard_input(match.command)] if reads_stdin else texts
 
 
 def _is_throwaway(match: Match, client: _Client) -> bool:
     if "sqlite3" not in client.programs or match.command.remote:
         return False
     database = next(iter(match.rest), ":memory:")
-    return database == ":memory:" or is_scratch_path(match, database)
+    if database == ":memory:" or not is_known(path := match.command.path(database)):
+        return database == ":memory:"
+    path = os.path.realpath(path)
+    kept = (str(match.facts.project.root), os.path.expanduser("~"))
+    temporary = map(os.path.realpath, ("/tmp", "/var/tmp", os.environ.get("TMPDIR", "/tmp")))
+    return any(within(path, folder) for folder in temporary) and not any(within(path, folder) for folder in kept)
 
 
 def _steps(match: Match) -> tuple[list[Step], str]:
@@ -95,7 +120,7 @@ def _steps(match: Match) -> tuple[list[Step], str]:
     for step in found:  # grows as files are included
         if step.effect is Effect.INCLUDES and step.text not in included:
             included.add(step.text)
-            texts.append(read_input(match, step.text) if len(included) <= _MAX_FILES else unknown(step.text))
+            texts.append(read_input(match.command, step.text) if len(included) <= _MAX_FILES else unknown(step.text))
             found += steps(texts[-1], dialect)
     return found, "\n".join(texts)
 
@@ -130,7 +155,7 @@ RULES = (
             "psql -c \"SELECT 'DROP TABLE users'\"",
             "psql -c 'BEGIN; DELETE FROM users; ROLLBACK'",
             "psql -f db/report.sql",
-            "sqlite3 :memory: 'DROP TABLE t'",
+            "sqlite3 /tmp/try.db 'DROP TABLE t'",
             """@mcp mcp__docs__search '{"query": "drop table syntax"}'""",
         ),
     ),
@@ -142,7 +167,7 @@ RULES = (
         tier=Tier.IRREVERSIBLE,
         action=Action.UNREADABLE,
         why="The SQL cannot be read beforehand.",
-        instead="Spell it out, or put it in a UTF-8 file of at most 1 MB.",
+        instead="Spell it out, or put it in a UTF-8 file of at most 2 MB.",
         hits=('psql -c "$SQL"', 'psql -f "$FILE"'),
         misses=('psql "$DATABASE_URL" -c "SELECT count(*) FROM $TABLE"',),
     ),

@@ -6,7 +6,9 @@ from loopharness.rules.kinds import destroys
 from loopharness.rules.rule import Grammar, Match
 
 GRAMMARS = (
-    Grammar(programs="rclone", valued="--config --include --exclude --filter --transfers --min-age", switches="-v -P -q"),
+    Grammar(
+        programs="rclone", valued="--config --include --exclude --filter --transfers --min-age", switches="-v -P -q"
+    ),
     Grammar(programs="gsutil", valued="-o -h -u -i -x", switches="-m -q -D"),
     Grammar(programs="restic", valued="-r --repo -p --password-file"),
     Grammar(programs="mc", aliases="mcli"),
@@ -59,7 +61,15 @@ RULES = (
     ),
     destroys(
         id="backup.delete",
-        words=("restic forget|prune", "borg delete|prune", "kopia snapshot delete", "duplicity remove-*", "wal-g delete", "pgbackrest ... expire|stanza-delete", "tmutil delete"),
+        words=(
+            "restic forget|prune",
+            "borg delete|prune",
+            "kopia snapshot delete",
+            "duplicity remove-*",
+            "wal-g delete",
+            "pgbackrest ... expire|stanza-delete",
+            "tmutil delete",
+        ),
         unless="-n --dry-run",
         hits=("restic -r /srv/backup forget --keep-last 1 --prune", "borg delete repo::old"),
         misses=("restic snapshots", "borg prune --dry-run repo"),

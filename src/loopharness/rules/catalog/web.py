@@ -34,7 +34,9 @@ _SENDS = _any_of(
     r"repo\.createRecord|open\.(?:feishu\.cn|larksuite\.com)|oapi\.dingtalk\.com|api\.line\.me|/hooks/\w{20,}",
     r"^\$\{?\w*(?:WEBHOOK|(?:SLACK|DISCORD|TEAMS|TELEGRAM|MATTERMOST|CHAT)\w*(?:URL|HOOK))|^smtps?://",
 )
-_DEPLOYS_ALWAYS = _any_of(r"api\.render\.com/deploy/|vercel\.com/v\d+/integrations/deploy/|^\$\{?\w*(?:DEPLOY|BUILD)_?HOOK")
+_DEPLOYS_ALWAYS = _any_of(
+    r"api\.render\.com/deploy/|vercel\.com/v\d+/integrations/deploy/|^\$\{?\w*(?:DEPLOY|BUILD)_?HOOK"
+)
 _DEPLOYS = _any_of(r"netlify\.com/build_hooks|/deploy_hooks/|/deploy(?:s|ments)?/?(?:\?|$)|/job/[^/]*deploy[^/]*/build")
 _PUBLISHES = _any_of(
     r"upload\.pypi\.org|registry\.npmjs\.org/(?!-/)|rubygems\.org/api/v1/gems|crates\.io/api/v1/crates/new",
@@ -51,7 +53,9 @@ def _goes_to(pattern: re.Pattern[str], whatever_the_method: re.Pattern[str] | No
         request = request_of(match)
         if all(map(is_loopback, request.urls)) or request.goes_to(FORGE_URL):
             return False
-        return (request.writes and request.goes_to(pattern)) or bool(whatever_the_method and request.goes_to(whatever_the_method))
+        return (request.writes and request.goes_to(pattern)) or bool(
+            whatever_the_method and request.goes_to(whatever_the_method)
+        )
 
     return when
 
@@ -91,14 +95,21 @@ RULES = (
         id="http.publish",
         words=CLIENTS,
         when=_goes_to(_PUBLISHES),
-        hits=("curl -F content=@w.whl https://upload.pypi.org/legacy/", "curl -T w.jar https://a.jfrog.io/artifactory/r/"),
+        hits=(
+            "curl -F content=@w.whl https://upload.pypi.org/legacy/",
+            "curl -T w.jar https://a.jfrog.io/artifactory/r/",
+        ),
         misses=("curl https://registry.npmjs.org/widget",),
     ),
     destroys(
         id="http.delete",
         words=CLIENTS,
         when=_deletes,
-        hits=("curl -XDELETE localhost:9200/orders", "http DELETE api.example.com/users/7", "curl -d {} es/logs/_delete_by_query"),
+        hits=(
+            "curl -XDELETE localhost:9200/orders",
+            "http DELETE api.example.com/users/7",
+            "curl -d {} es/logs/_delete_by_query",
+        ),
         misses=("curl -X DELETE http://localhost:3000/items/1", "curl -d {} localhost:9200/orders/_search"),
     ),
 )

@@ -43,7 +43,7 @@ class Request:
 
 
 def request_of(match: Match) -> Request:
-    program, arguments = match.command.program, match.arguments
+    program, arguments = match.program, match.arguments
     if program == "curl":
         method, urls, fields = _curl(arguments)
     elif program == "wget":
@@ -61,7 +61,7 @@ def body_with_files(match: Match) -> str:
     """The request's body, and the files that it names as `@FILE` or with `--input`."""
     body = request_of(match).body
     names = [*re.findall(r"(?:^|=)@(\S+)$", body, re.MULTILINE), *match.arguments.values("--input")]
-    return "\n".join([body, *(read_input(match, name) for name in names)])
+    return "\n".join([body, *(read_input(match.command, name) for name in names)])
 
 
 def _curl(arguments: Arguments) -> tuple[str, list[str], list[str]]:

@@ -9,15 +9,14 @@ from typing import Any
 from loopharness.rules.rule import Match
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
-READS = frozenset(
-    "get list search read describe fetch find show view check count status logs preview plan validate explain "
-    "download inspect lookup retrieve diff history info".split()
+_READS = frozenset(
+    ["get", "list", "search", "read", "describe", "fetch", "find", "show", "view", "check", "count", "status", "logs", "preview", "plan", "validate", "explain", "download", "inspect", "lookup", "retrieve", "diff", "history", "info"]
 )
-DELETES = frozenset("delete destroy drop truncate purge terminate wipe erase flush flushall flushdb remove del".split())
-DEPLOYS = frozenset("deploy redeploy promote rollback apply scale restart reboot upgrade install uninstall".split())
-SENDS = frozenset("send post reply forward broadcast tweet notify".split())
-CREATES = frozenset("create add open update edit write submit trigger run start push comment move upload".split())
-_VERBS = READS | DELETES | DEPLOYS | SENDS | CREATES | {"merge", "publish", "unpublish", "reset", "execute", "query"}
+DELETES = frozenset(["delete", "destroy", "drop", "truncate", "purge", "terminate", "wipe", "erase", "flush", "flushall", "flushdb", "remove", "del"])
+DEPLOYS = frozenset(["deploy", "redeploy", "promote", "rollback", "apply", "scale", "restart", "reboot", "upgrade", "install", "uninstall"])
+SENDS = frozenset(["send", "post", "reply", "forward", "broadcast", "tweet", "notify"])
+CREATES = frozenset(["create", "add", "open", "update", "edit", "write", "submit", "trigger", "run", "start", "push", "comment", "move", "upload"])
+_VERBS = _READS | DELETES | DEPLOYS | SENDS | CREATES | {"merge", "publish", "unpublish", "reset", "execute", "query"}
 _FILE_WRITERS = ("write", "edit", "move", "create", "append", "replace", "delete", "remove")
 
 
@@ -43,6 +42,10 @@ class McpCall:
                 yield value
 
     @property
+    def names_repository(self) -> bool:
+        return "repo" in self.arguments or "project_id" in self.arguments
+
+    @property
     def shell_text(self) -> str:
         """What a tool that runs commands is given."""
         runs = self.about("command shell bash terminal exec execute run process cli call") and not self.about("sql")
@@ -51,7 +54,7 @@ class McpCall:
     @property
     def written_paths(self) -> list[str]:
         """What a file server's tool writes on this machine."""
-        if self.verb in _FILE_WRITERS and self.about("file directory block") and not {"repo", "project_id"} & {*self.arguments}:
+        if self.verb in _FILE_WRITERS and self.about("file directory block") and not self.names_repository:
             return list(self.texts("path", "file_path", "relative_path", "source", "destination"))
         return []
 
@@ -63,7 +66,9 @@ def read_call(name: str, arguments: Mapping[str, Any]) -> McpCall:
     picked = [value for key in ("method", "action", "operation") if isinstance(value := arguments.get(key), str)]
     words = _words(re.sub(r"(?i)merge[_-]?request", "_mr", tool or server))
     verbs = [word for word in (*_words(" ".join(picked)), *words) if word in _VERBS]
-    verb = verbs[0] if verbs and not (words[-1:] and words[-1] in ("status", "logs", "list", "get") and verbs[0] not in DELETES) else ""
+    verb = verbs[0] if verbs else ""
+    if verb not in DELETES and not picked and words[-1:] in (["status"], ["logs"], ["list"], ["get"]):
+        verb = "get"  # as in `deploy_status`, where the first word is a noun
     return McpCall(verb, frozenset((*_words(server), *words)), arguments)
 
 
