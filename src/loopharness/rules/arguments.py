@@ -33,6 +33,10 @@ class Arguments:
         return [option for option in self.options if option[0] in names]
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def parse_arguments(
     words: Sequence[str], valued: Collection[str] = (), *, switches: Collection[str] = (), clusters: bool = True
 ) -> Arguments:

@@ -19,7 +19,8 @@ GRAMMARS = (
 )
 
 _REDIS_DESTROYS = re.compile(
-    r"(?:flushall|flushdb|del|unlink|swapdb|shutdown|replicaof|slaveof|ft\.dropindex|(?:cluster|function) (?:reset|flush))(?!\S)"
+    r"(?:flushall|flushdb|del|unlink|swapdb|shutdown|replicaof|slaveof|ft\.dropindex"
+    r"|(?:cluster|function) (?:reset|flush))(?!\S)"
     r"|eval\b.*call\(\s*['\"](?:flushall|flushdb|del|unlink)\b",
     re.IGNORECASE | re.DOTALL,
 )

@@ -10,8 +10,8 @@ from loopharness.shell.command import is_known
 GRAMMARS = (
     Grammar(
         programs="gh glab hub",
-        valued="-R --repo --hostname -X --method -H --header -F --field --raw-field --input -q --jq --json --template "
-        "-t --title --body --notes --ref",
+        valued="-R --repo --hostname -X --method -H --header -f -F --field --raw-field --input -q --jq "
+        "--json --template -t --title --body --notes --ref",
     ),
 )
 
@@ -26,7 +26,7 @@ def names_shipping(*words: str) -> bool:
 
 
 def _workflow_ships(match: Match) -> bool:
-    inputs = match.arguments.values("-F", "--field", "--raw-field", "--variables")
+    inputs = match.arguments.values("-f", "-F", "--field", "--raw-field", "--variables")
     return not all(map(is_known, match.rest[:1])) or names_shipping(*match.rest, *inputs)
 
 
@@ -110,7 +110,8 @@ RULES = (
     shares(
         id="forge.share",
         words=(
-            "gh|glab|hub|tea pr|mr|pulls|issue|issues create|new|comment|note|edit|update|review|approve|ready|close|reopen",
+            "gh|glab|hub|tea pr|mr|pulls|issue|issues create|new|comment|note|edit|update|review|approve",
+            "gh|glab|tea pr|mr|pulls|issue|issues ready|close|reopen",
             "gh gist|repo|release create|new|fork|edit",
             "gh workflow run",
             "hub pull-request",

@@ -1,5 +1,6 @@
 """Infrastructure as code, and configuration management."""
 
+from loopharness.rules.arguments import word_set
 from loopharness.rules.kinds import destroys, provisions
 from loopharness.rules.rule import Grammar, Match
 
@@ -25,8 +26,8 @@ GRAMMARS = (
 _ANSIBLE_REHEARSALS = "-C --check --syntax-check --list-hosts --list-tasks --list-tags"
 _READING_MODULES = ("ping", "setup", "debug", "stat", "slurp", "find", "fetch", "assert", "wait_for", "getent")
 _COMMAND_MODULES = ("command", "shell", "raw")
-_READING_PROGRAMS = frozenset(
-    ["uptime", "df", "du", "free", "uname", "hostname", "whoami", "id", "date", "ls", "cat", "head", "tail", "grep", "ps", "w", "who", "echo", "which", "stat", "lsblk", "ss"]
+_READING_PROGRAMS = word_set(
+    "uptime df du free uname hostname whoami id date ls cat head tail grep ps w who echo which stat lsblk ss"
 )
 
 

@@ -12,7 +12,7 @@ GRAMMARS = (
     Grammar(programs="sequelize", aliases="sequelize-cli"),
     Grammar(programs="typeorm", aliases="typeorm-ts-node-commonjs typeorm-ts-node-esm", valued="-d --dataSource"),
     Grammar(programs="mikro-orm", aliases="mikro-orm-esm"),
-    Grammar(programs="artisan console", valued="--env -e"),
+    Grammar(programs="artisan console knex sequelize", valued="--env -e"),
     Grammar(programs="flyway migrate goose", valued="-path -database -source -dir", clusters=False),
 )
 

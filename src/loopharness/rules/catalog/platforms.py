@@ -1,5 +1,6 @@
 """Hosting platforms. A deploy is held; a preview at an address of its own is only journalled."""
 
+from loopharness.rules.arguments import word_set
 from loopharness.rules.kinds import deploys, destroys, shares
 from loopharness.rules.rule import Grammar, Match
 from loopharness.shell.command import is_known
@@ -20,8 +21,9 @@ GRAMMARS = (
     Grammar(programs="kamal", aliases="mrsk", valued="-d --destination"),
 )
 
-_VERCEL_LOCAL = frozenset(
-    ["build", "dev", "pull", "env", "list", "ls", "logs", "inspect", "link", "help", "curl", "open", "bisect", "init", "login", "logout", "whoami", "project", "projects", "teams", "domains", "dns", "certs", "alias", "target", "git", "integration", "blob", "cache", "switch"]
+_VERCEL_LOCAL = word_set(
+    "build dev pull env list ls logs inspect link help curl open bisect init login logout whoami project projects "
+    "teams domains dns certs alias target git integration blob cache switch"
 )
 
 
@@ -98,7 +100,8 @@ RULES = (
     deploys(
         id="heroku.deploy",
         words=(
-            "heroku container:push|container:release|rollback|releases:rollback|pipelines:promote|builds:create|deploy:*",
+            "heroku container:push|container:release|rollback|releases:rollback",
+            "heroku pipelines:promote|builds:create|deploy:*",
             "heroku restart|ps:restart|ps:stop|ps:kill|dyno:restart|maintenance:on|config:set|config:add|config:unset",
             "heroku ps:scale|scale|ps:resize|ps:type *=*",
         ),
@@ -195,7 +198,8 @@ RULES = (
     deploys(
         id="platform.deploy",
         words=(
-            "deno|deployctl|convex|modal|caprover|koyeb|zeabur|vapor|encore|edgio|wasmer|clever|scalingo|aptible deploy",
+            "deno|deployctl|convex|modal|caprover|koyeb|zeabur|vapor|encore|edgio|wasmer deploy",
+            "clever|scalingo|aptible deploy",
             "trigger.dev|truss|bentoml|cerebrium|genezio|okteto|devspace|garden|waypoint|werf|meteor|lando deploy",
             "render deploys create",
             "render restart",

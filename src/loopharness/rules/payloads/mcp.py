@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from loopharness.rules.arguments import word_set
 from loopharness.rules.rule import Match
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
-_READS = frozenset(
-    ["get", "list", "search", "read", "describe", "fetch", "find", "show", "view", "check", "count", "status", "logs", "preview", "plan", "validate", "explain", "download", "inspect", "lookup", "retrieve", "diff", "history", "info"]
+_READS = word_set(
+    "get list search read describe fetch find show view check count status logs preview plan validate explain "
+    "download inspect lookup retrieve diff history info"
 )
-DELETES = frozenset(["delete", "destroy", "drop", "truncate", "purge", "terminate", "wipe", "erase", "flush", "flushall", "flushdb", "remove", "del"])
-DEPLOYS = frozenset(["deploy", "redeploy", "promote", "rollback", "apply", "scale", "restart", "reboot", "upgrade", "install", "uninstall"])
-SENDS = frozenset(["send", "post", "reply", "forward", "broadcast", "tweet", "notify"])
-CREATES = frozenset(["create", "add", "open", "update", "edit", "write", "submit", "trigger", "run", "start", "push", "comment", "move", "upload"])
+DELETES = word_set("delete destroy drop truncate purge terminate wipe erase flush flushall flushdb remove del")
+DEPLOYS = word_set("deploy redeploy promote rollback apply scale restart reboot upgrade install uninstall")
+SENDS = word_set("send post reply forward broadcast tweet notify")
+CREATES = word_set("create add open update edit write submit trigger run start push comment move upload")
 _VERBS = _READS | DELETES | DEPLOYS | SENDS | CREATES | {"merge", "publish", "unpublish", "reset", "execute", "query"}
 _FILE_WRITERS = ("write", "edit", "move", "create", "append", "replace", "delete", "remove")
 
