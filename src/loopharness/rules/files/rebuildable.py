@@ -4,6 +4,8 @@ import itertools
 import os
 import re
 
+from loopharness.shell.command import split_words
+
 # Only a tool ever makes these, so the name is enough.
 _TOOL_CACHES = frozenset(
     [
