@@ -18,8 +18,10 @@ GRAMMARS = (
     Grammar(programs="linode-cli", aliases="linode lin"),
 )
 
-_CLOUDS = "gcloud|az|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|openstack|civo|exo|yc|upctl|"
+_CLOUDS = (
+    "gcloud|az|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|openstack|civo|exo|yc|upctl|"
     "aliyun|databricks|confluent"
+)
 _REHEARSALS = "--dry-run --dryrun --what-if --validate-only --preview"
 # Groups that only touch the tool's own settings, or an emulator.
 _LOCAL_GROUPS = Word(
