@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from loopharness.guidance import scanning
 from loopharness.guidance.library import SHIPPED
-from loopharness.guidance.loading import load_pack
+from loopharness.guidance.loading import _certain_words, load_pack
+from loopharness.guidance.pack import Detector
 from loopharness.guidance.scanning import introduced
 from loopharness.guidance.spans import Spans
 from support.guided import CLEAN, SWALLOWS, Agent, add_pack, detector
@@ -155,3 +156,19 @@ def test_a_runaway_regex_is_cut_short(project, monkeypatch):
     answer = Agent(project).writes("a.txt", "a" * 60 + "!")
     assert (answer.decision, answer.context) == (None, "")
     assert "took more than the limit" in answer.notice
+
+
+def test_a_change_far_below_the_line_with_the_keyword_is_seen():
+    test = "class TestShop:\n    def test_total(\n        self,\n    ):\n" + "        step()\n\n" * 30
+    assert found(test + "        assert done\n", test) == [("python/test-asserts-nothing", 2)]
+
+
+@given(
+    st.lists(st.sampled_from(["a", "bc", "d?", "e*", "f+", "g{0,2}", r"\.", r"\w", r"\x41", "(hi)?", "[jk]"])),
+    st.data(),
+)
+def test_a_keyword_taken_from_a_regex_is_in_all_that_it_matches(parts, data):
+    regex = "z" + "".join(parts)
+    words = _certain_words(Detector(id="a/b", advice=".", matching=[""], not_matching=[""], regex=regex))
+    text = data.draw(st.from_regex(regex, fullmatch=True))
+    assert [word for word in words if word not in text] == []

@@ -17,7 +17,7 @@ def command(session: str | None, as_json: bool) -> None:
     session = chosen_session(context.project, session)
     loaded = loaded_in(context.project, session) if session else []
     required = list(context.config.require_skill)
-    required += (rule for pack in Library(context).packs for rule in pack.settings.require_skill.items())
+    required += (rule for pack in Library(context).requiring_skills for rule in pack.settings.require_skill.items())
     if as_json:
         rules = [{"skill": skill, "files": files} for skill, files in required]
         print_json({"session": session, "loaded": loaded, "required": rules})

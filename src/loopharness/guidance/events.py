@@ -7,10 +7,11 @@ from loopharness.events import Event, EventKind, Reply, ToolCall, ToolKind
 from loopharness.guidance import skills
 from loopharness.guidance.feedback import describe_findings, session_guidance, skill_refusal
 from loopharness.guidance.ledger import Baseline, Kept, Ledger, drop_old_ledgers, path_in
-from loopharness.guidance.library import Library, shared_packs
+from loopharness.guidance.library import SHIPPED, Library, shared_packs
 from loopharness.guidance.loading import load_pack
 from loopharness.guidance.pack import Pack
 from loopharness.guidance.scanning import ScanError, introduced
+from loopharness.guidance.versions import Content
 from loopharness.support.errors import HarnessError
 
 _CAN_WRITE = (ToolKind.WRITE, ToolKind.SHELL, ToolKind.MCP)
@@ -79,7 +80,7 @@ def _written_paths(call: ToolCall, context: Context) -> list[str]:
 
 def preload() -> None:
 
-    for model in (Baseline, Kept, Pack, skills.Loaded):
+    for model in (Baseline, Content, Kept, Pack, skills.Loaded):
         model.model_rebuild()
     for _, folder in shared_packs().values():
         with contextlib.suppress(OSError, HarnessError):  # each call finds the fault again, and reports it
@@ -88,6 +89,11 @@ def preload() -> None:
                 pack.settings.covers("")  # compiles the globs
                 for detector in pack.detectors:
                     detector.covers("")
+
+
+def rehearse() -> None:
+    with contextlib.suppress(OSError, HarnessError):
+        introduced("a.py", "", "try:\n    pass\nexcept:\n    pass\n", load_pack(SHIPPED / "python").detectors)
 
 
 HANDLERS: Handlers = {

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from loopharness.context import Context
-from loopharness.guidance.loading import load_pack
+from loopharness.guidance.loading import SETTINGS_FILE, load_pack
 from loopharness.guidance.pack import Detector, Pack
 from loopharness.project import Project
 from loopharness.support.errors import HarnessError, InputError
@@ -81,6 +81,12 @@ class Library:
     @property
     def packs(self) -> list[Pack]:
         return [shelved.pack for shelved in self.enabled if shelved.pack]
+
+    @functools.cached_property
+    def requiring_skills(self) -> list[Pack]:
+        """This is asked before every write, and few packs require any, so the others are not even loaded."""
+        names = [name for name in self.enabled_names if _mentions(self.found.get(name, ("", None))[1], "require_skill")]
+        return [pack for name in names if (pack := self.shelved(name).pack)]
 
     @property
     def problems(self) -> list[str]:
@@ -153,6 +159,12 @@ def _installed(_installs: tuple[int, ...]) -> dict[str, tuple[str, Path | None]]
         homes = list(spec.submodule_search_locations or ()) if spec else []
         packs[entry.name] = ("installed", Path(homes[0], *inner, entry.name) if homes else None)
     return packs
+
+
+def _mentions(folder: Path | None, key: str) -> bool:
+    with contextlib.suppress(HarnessError):
+        return folder is not None and key in read_typed(folder / SETTINGS_FILE)
+    return False
 
 
 def _subfolders(folder: Path) -> list[Path]:

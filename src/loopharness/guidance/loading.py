@@ -77,10 +77,19 @@ def _detector(path: Path, pack: str, settings: Settings) -> Detector:
     detector = _validated(Detector, fields, path)
     if problem := compile_error(detector):
         raise InputError(f"{path}: {problem}")
-    if not detector.keywords and isinstance(pattern := (detector.rule or {}).get("pattern"), str):
-        literal_words = re.findall(r"(?<![$\w])[A-Za-z_]\w*", pattern)
-        detector.keywords = tuple(sorted(literal_words, key=len)[-1:])
+    detector.keywords = detector.keywords or tuple(sorted(_certain_words(detector), key=len)[-1:])
     return detector
+
+
+def _certain_words(detector: Detector) -> list[str]:
+    """Words that every match holds, where that is plain to see."""
+    if isinstance(pattern := (detector.rule or {}).get("pattern"), str):
+        return re.findall(r"(?<![$\w])[A-Za-z_]\w*", pattern)
+    if not detector.regex or "|" in detector.regex:
+        return []
+    # Up to the first group, class, count or coded character; less escapes and what a quantifier makes optional.
+    opening = re.split(r".?\{|[(\[]|\\[xuUN\d]", detector.regex)[0]
+    return re.findall(r"\w+", re.sub(r"\\.|\w[?*]", " ", opening))
 
 
 def _body(markdown: str) -> dict[str, Any]:

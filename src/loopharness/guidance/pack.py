@@ -62,7 +62,7 @@ class Detector(_Typed):
     constraints: dict[str, Any] = {}
     utils: dict[str, Any] = {}
     regex: str | None = None
-    keywords: Words = ()  # text that holds none of these cannot match, so it is not searched
+    keywords: Words = ()  # with none of these near a change, the detector is not tried
     files: Words = ()
     exclude: Words = ()
 
@@ -80,7 +80,7 @@ class Detector(_Typed):
         return (not self.files or globs.matches(path, self.files)) and not globs.matches(path, self.exclude)
 
     def may_match(self, text: str) -> bool:
-        return not self.keywords or any(keyword in text for keyword in self.keywords)
+        return not self.keywords or any(map(text.__contains__, self.keywords))
 
 
 class Pack(Record):

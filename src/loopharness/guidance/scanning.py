@@ -16,7 +16,7 @@ from loopharness.support.errors import HarnessError
 from loopharness.support.secrets import redact
 
 MAX_CPU_SECONDS = 3
-_REGEX_REACH = 20  # lines that a regex can see on each side of a change
+_KEYWORD_REACH, _REGEX_REACH = 3, 20  # lines on each side of a change that are searched
 _MAX_SCOPES = 4  # ast-grep compiles a rule for each search, so past this one search of the whole file is cheaper
 _MAX_SHOWN = 100
 
@@ -50,11 +50,13 @@ class _Match:
 
 def introduced(path: str, before: str, after: str, detectors: Sequence[Detector]) -> list[Finding]:
     """The findings in `after` that `before` did not have, in line order."""
-    if not (detectors := [detector for detector in detectors if detector.may_match(after)]):
+    if not detectors:
         return []
     with _time_limit(path):
         removed, added = changed_spans(before, after)
-        matches = list(_matches(path, after, added, detectors)) if added.spans else []
+        nearby = added.surroundings(after, _KEYWORD_REACH)
+        likely = [detector for detector in detectors if detector.regex or detector.may_match(nearby)]
+        matches = list(_matches(path, after, added, likely)) if added.spans else []
         if in_doubt := _may_be_old(matches, removed.text_in(before), added):
             matches = [match for match in matches if match.detector not in in_doubt]
             matches += _new_matches(path, before, after, added, in_doubt)

@@ -36,8 +36,8 @@ class Loaded(Record):
 
 def required_for(path: str, context: Context, library: Library) -> list[str]:
     requirements = list(context.config.require_skill)
-    for pack in library.packs:
-        if pack.settings.require_skill and library.has_dependency(pack, path):
+    for pack in library.requiring_skills:
+        if library.has_dependency(pack, path):
             requirements += pack.settings.require_skill.items()
     return list(dict.fromkeys(skill for skill, patterns in requirements if globs.matches(path, patterns)))
 

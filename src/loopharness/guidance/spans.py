@@ -2,6 +2,8 @@
 
 import bisect
 import difflib
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 Span = tuple[int, int]  # lines from 0, the end excluded; empty where lines were only removed
@@ -29,6 +31,14 @@ class Spans:
         lines = text.split("\n")
         return "\n".join(line for start, end in self.spans for line in lines[start:end])
 
+    def surroundings(self, text: str, reach: int) -> str:
+        """The lines within `reach` of a change, and those that open the blocks round them."""
+        lines, kept, previous_end = text.split("\n"), [], 0
+        for start, end in self.widened(reach).spans:
+            kept += [*_openers(lines[previous_end:start]), *lines[start:end]]
+            previous_end = end
+        return "\n".join(kept)
+
     def widened(self, lines: int) -> "Spans":
         merged: list[Span] = []
         for start, end in self.spans:
@@ -39,12 +49,30 @@ class Spans:
 
 def changed_spans(before: str, after: str) -> tuple[Spans, Spans]:
     """The changed lines of each version. Indentation and line endings alone are no change."""
-    old, new = ([line.strip() for line in text.split("\n")] for text in (before, after))
+    old, new = before.split("\n"), after.split("\n")
     head = _shared_lines(old, new)
     tail = _shared_lines(old[head:][::-1], new[head:][::-1])
-    matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    middles = ([line.strip() for line in lines[head : len(lines) - tail]] for lines in (old, new))
+    matcher = difflib.SequenceMatcher(None, next(middles), next(middles))
     edits = [[head + line for line in lines] for tag, *lines in matcher.get_opcodes() if tag != "equal"]
-    return Spans(tuple((edit[0], edit[1]) for edit in edits)), Spans(tuple((edit[2], edit[3]) for edit in edits))
+    added: list[Span] = []
+    for _, _, start, end in edits:
+        # What was removed after a blank line still belonged to the code above it.
+        while start == end > (added[-1][1] if added else 0) and not new[start - 1].strip():
+            start = end = start - 1
+        added.append((start, end))
+    return Spans(tuple((start, end) for start, end, _, _ in edits)), Spans(tuple(added))
+
+
+def _openers(lines: list[str]) -> Iterator[str]:
+    """Going upwards, each line that is indented less than those after it."""
+    depth = math.inf
+    for line in reversed(lines):
+        if (code := line.lstrip()) and (indent := len(line) - len(code)) < depth:
+            yield line
+            depth = indent + (not code[0].isidentifier())  # a closing bracket or a comment opens nothing
+            if depth == 0:
+                return
 
 
 def _shared_lines(old: list[str], new: list[str]) -> int:
