@@ -1,10 +1,11 @@
 """Running git."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from loopharness.project import Checkout
 from loopharness.support import processes
 from loopharness.support.errors import HarnessError
 
@@ -20,7 +21,7 @@ class GitError(HarnessError):
 @dataclass(frozen=True)
 class Git:
     folder: Path
-    git_dir: Path | None = None  # else git finds it from `folder`
+    checkout: Checkout | None = None  # else git finds it from `folder`
 
     def run(
         self,
@@ -29,13 +30,15 @@ class Git:
         env: Mapping[str, str] | None = None,
         timeout: float = 60,
         tether: bool = False,
+        on_output: Callable[[bytes], None] | None = None,
     ) -> processes.Finished:
         """`tether` is for commands that reach a remote or run hooks, which could outlive us."""
         inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
-        located = {"GIT_DIR": str(self.git_dir)} if self.git_dir else {}
+        at = self.checkout
+        located = {"GIT_DIR": str(at.git_dir), "GIT_WORK_TREE": str(at.top)} if at else {}
         environment = {**inherited, **_UNATTENDED, **located, **(env or {})}
         return processes.run(
-            ["git", *arguments], cwd=self.folder, env=environment, stdin=stdin, timeout=timeout, tether=tether
+            ["git", *arguments], cwd=self.folder, env=environment, stdin=stdin, timeout=timeout, tether=tether, on_output=on_output
         )
 
     def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
@@ -61,3 +64,10 @@ class Git:
 def records(items: Iterable[str]) -> bytes:
     """Input for a command that is given `-z`."""
     return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def unquoted(name: str) -> str:
+    """A file name from output that has no `-z` form, where git puts unusual ones in C quotes."""
+    if not name.startswith('"'):
+        return name
+    return os.fsdecode(os.fsencode(name[1:-1]).decode("unicode_escape").encode("latin-1"))

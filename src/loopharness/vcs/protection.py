@@ -1,7 +1,6 @@
 """Which branches only a person may push to."""
 
 from pathlib import Path
-from urllib.parse import unquote
 
 from loopharness.config.model import Config
 from loopharness.support.records import Record
@@ -54,20 +53,11 @@ def remember_default(repository: Repository, remote: str, branch: str) -> None:
 def _known_defaults(repository: Repository, remote: str) -> set[str]:
     remembered = (DefaultBranches.load(_memory(repository)) or DefaultBranches()).by_url
     urls = repository.push_urls(remote)
-    names = {remembered.get(url) for url in urls} | {_head_on_disk(repository, url) for url in urls}
+    names = {remembered.get(url) for url in urls}
+    names |= {head_branch(git_dir) for url in urls if (git_dir := repository.git_dir_at(url))}
     if head := repository.refs.get(f"{REMOTES}{remote}/HEAD"):
         names.add(head.points_to.removeprefix(f"{REMOTES}{remote}/"))
     return {name for name in names if name}
-
-
-def _head_on_disk(repository: Repository, url: str) -> str | None:
-    path = repository.checkout.top / (unquote(url.removeprefix("file://")) if url.startswith("file://") else url)
-    for git_dir in (path, Path(f"{path}.git"), path / ".git"):
-        try:
-            return head_branch(git_dir)
-        except (OSError, ValueError):
-            continue
-    return None
 
 
 def _likely_defaults(repository: Repository, remote: str) -> set[str]:

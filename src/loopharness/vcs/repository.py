@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 from loopharness.project import Checkout
 from loopharness.vcs.git import Git
@@ -29,7 +30,7 @@ class Ref:
 class Repository:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
-        self.git = Git(checkout.top, checkout.git_dir)
+        self.git = Git(checkout.top, checkout)
 
     @cached_property
     def settings(self) -> Settings:
@@ -95,6 +96,16 @@ class Repository:
             if name.startswith(prefix) and not ref.points_to
         }
 
+    def git_dir_at(self, url: str) -> Path | None:
+        """The repository behind `url`, when it is on this machine."""
+        path = self.checkout.top / (unquote(url.removeprefix("file://")) if url.startswith("file://") else url)
+        candidates = (path / ".git", path, Path(f"{path}.git"))
+        return next((git_dir for git_dir in candidates if os.path.isfile(git_dir / "HEAD")), None)
+
+    def git_in(self, folder: str | Path) -> Git:
+        """For commands whose pathspecs start from `folder`."""
+        return Git(Path(folder), self.checkout)
+
     def _rewritten(self, url: str, key: str) -> str | None:
         rules = [(prefix, base) for base, prefix in self.settings.section("url", key) if url.startswith(prefix)]
         prefix, base = max(rules, key=lambda rule: len(rule[0]), default=("", ""))
@@ -105,5 +116,5 @@ def head_branch(git_dir: Path) -> str | None:
     """Read from the HEAD file, which spares a process. In a reftable repository that file is a decoy."""
     target = os.fsdecode((git_dir / "HEAD").read_bytes()).strip().removeprefix("ref: ")
     if target == f"{HEADS}.invalid":
-        target = Git(git_dir, git_dir).query("symbolic-ref", "--quiet", "HEAD") or ""
+        target = Git(git_dir).query("symbolic-ref", "--quiet", "HEAD") or ""
     return target.removeprefix(HEADS) if target.startswith(HEADS) else None

@@ -1,0 +1,140 @@
+"""Finding secrets in what a push would send. A finding names the place, never the value."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from loopharness.project import Project
+from loopharness.support.files import locked
+from loopharness.support.records import Record
+from loopharness.support.secrets import find_secrets
+from loopharness.vcs.git import Git, GitError, unquoted
+from loopharness.vcs.repository import Repository
+
+SCAN_SECONDS = 40
+MESSAGE = "the commit message"
+_BLOCK_BYTES = 1 << 22
+_MAX_DESCRIBED = 3
+# Neither the user's config nor the repository's attributes may hide or reshape a line.
+_PATCH = (
+    *("--patch", "--unified=0", "--text", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/", "--no-relative"),
+    *("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules"),
+)
+_LOG = ("log", "--reverse", "--root", "--cc", "--no-show-signature", "--format=%x01%H%n%w(0,1,1)%B", "--stdin")
+_SECTION = re.compile(rb"^(?=\x01|diff --)", re.MULTILINE)
+_FILE = re.compile(rb"^\+\+\+ (.*?)\t?\n", re.MULTILINE)
+_ADDED = re.compile(rb"^\+(.*)", re.MULTILINE)
+_ADDED_BY_MERGE = re.compile(rb"^\+\+(.*)", re.MULTILINE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Secret:
+    id: str  # of the value, so that it survives a rebase or a move
+    kind: str
+    path: str
+    commit: str = ""  # empty before it is committed
+
+
+class ClearedSecrets(Record):
+    """Matches that a person has called false, with when."""
+
+    ids: dict[str, float] = {}  # noqa: RUF012
+
+
+def outgoing_secrets(
+    repository: Repository, remote: str, tips: Iterable[str], also_there: Collection[str] = ()
+) -> list[Secret]:
+    """Secrets that any commit behind `tips` adds, unless `remote` has the commit. A later removal does not help."""
+    there = {*repository.remote_branches(remote).values(), *also_there}
+    if not (new := set(tips) - there):
+        return []
+    revisions = "\n".join([*new, *(f"^{sha}" for sha in there), ""])
+    return _scan(repository.git, "--no-replace-objects", *_LOG, *_PATCH, stdin=revisions.encode())
+
+
+def secrets_in_diff(git: Git, *arguments: str) -> list[Secret]:
+    return _scan(git, "diff-index", *_PATCH, *arguments)
+
+
+def secrets_in_file(top: Path, name: str) -> list[Secret]:
+    found = []
+    if (top / name).is_file() and not (top / name).is_symlink():
+        with (top / name).open("rb") as file:
+            while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+                found += secrets_in_text(block.decode("latin-1"), name)
+    return found
+
+
+def secrets_in_text(text: str, path: str, commit: str = "") -> list[Secret]:
+    return [
+        Secret(id=hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12], kind=kind, path=path, commit=commit)
+        for kind, value in find_secrets(text)
+    ]
+
+
+def uncleared(project: Project, secrets: list[Secret]) -> list[Secret]:
+    cleared = (ClearedSecrets.load(_cleared_file(project)) or ClearedSecrets()).ids if secrets else {}
+    return [secret for secret in dict.fromkeys(secrets) if secret.id not in cleared]
+
+
+def clear(project: Project, secret_id: str) -> None:
+    """Only ever for something that a person did."""
+    with locked(project.shared_dir / "cleared-secrets.lock"):
+        earlier = ClearedSecrets.load(_cleared_file(project)) or ClearedSecrets()
+        ClearedSecrets(ids=earlier.ids | {secret_id: time.time()}).save(_cleared_file(project))
+
+
+def describe(secrets: list[Secret]) -> str:
+    places = [
+        f"{secret.kind} in {secret.path} ({f'commit {secret.commit[:12]}' if secret.commit else 'not yet committed'})"
+        for secret in secrets[:_MAX_DESCRIBED]
+    ]
+    more = f", and {len(secrets) - _MAX_DESCRIBED} more" if len(secrets) > _MAX_DESCRIBED else ""
+    return (
+        f"It would publish what looks like a secret: {', '.join(places)}{more}. Rewrite the unpushed commits without "
+        f"it. If the match is false, a person can clear it with `loopharness secrets allow {secrets[0].id}`."
+    )
+
+
+def _cleared_file(project: Project) -> Path:
+    return project.shared_dir / "cleared-secrets.json"
+
+
+def _scan(git: Git, *arguments: str, stdin: bytes = b"") -> list[Secret]:
+    reader = _PatchReader()
+    finished = git.run(*arguments, stdin=stdin, timeout=SCAN_SECONDS, on_output=reader.feed)
+    if not finished.ok:
+        raise GitError(f"the scan took over {SCAN_SECONDS} s." if finished.timed_out else finished.errors.strip())
+    reader.flush(len(reader.unread))
+    return reader.found
+
+
+class _PatchReader:
+    """Reads git's patches as they stream in, so that memory does not grow with the history."""
+
+    def __init__(self) -> None:
+        self.found: list[Secret] = []
+        self.unread = bytearray()
+        self._commit, self._path, self._added = "", "", _ADDED
+
+    def feed(self, chunk: bytes) -> None:
+        self.unread += chunk
+        if len(self.unread) > _BLOCK_BYTES and b"\n" in chunk:
+            last_section = self.unread.rfind(b"\ndiff --")
+            self.flush((last_section if last_section > 0 else self.unread.rfind(b"\n")) + 1)
+
+    def flush(self, size: int) -> None:
+        block, self.unread = bytes(self.unread[:size]), self.unread[size:]
+        for section in _SECTION.split(block):
+            if section.startswith(b"\x01"):
+                self._commit, self._path = section[1 : section.find(b"\n")].decode(), MESSAGE
+            elif section.startswith(b"diff --"):
+                header = _FILE.search(section)
+                self._path = unquoted(os.fsdecode(header[1])).removeprefix("b/") if header else ""
+                self._added = _ADDED if section.startswith(b"diff --git") else _ADDED_BY_MERGE
+            text = section if self._path == MESSAGE else b"\n".join(self._added.findall(section))
+            self.found += secrets_in_text(text.decode("latin-1"), self._path, self._commit)
