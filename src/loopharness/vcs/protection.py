@@ -13,7 +13,7 @@ _RARE_DEFAULTS = ("default", "dev", "devel", "development", "mainline", "next", 
 class DefaultBranches(Record):
     """What each remote called its default branch when we last reached it."""
 
-    by_url: dict[str, str] = {}  # noqa: RUF012
+    by_url: dict[str, str] = {}
 
 
 def is_protected(repository: Repository, config: Config, branch: str) -> bool:

@@ -53,6 +53,10 @@ class Repository:
         return self.git.query("rev-parse", "--verify", "--quiet", "HEAD")
 
     @cached_property
+    def empty_tree(self) -> str:
+        return self.git.text("hash-object", "-t", "tree", "--stdin")
+
+    @cached_property
     def unfinished(self) -> str | None:
         """Why this is no time to commit or push, such as `a merge is in progress`."""
         for marker, operation in _OPERATIONS.items():

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,10 @@ from loopharness.support.files import locked
 from loopharness.support.records import Record
 from loopharness.support.secrets import find_secrets
 from loopharness.vcs.git import Git, GitError, unquoted
-from loopharness.vcs.repository import Repository
+from loopharness.vcs.repository import HEADS, Repository
 
 SCAN_SECONDS = 40
+SECRET_ID = re.compile(r"[0-9a-f]{12}")
 MESSAGE = "the commit message"
 _BLOCK_BYTES = 1 << 22
 _MAX_DESCRIBED = 3
@@ -24,7 +26,16 @@ _PATCH = (
     *("--patch", "--unified=0", "--text", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/", "--no-relative"),
     *("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules"),
 )
-_LOG = ("log", "--reverse", "--root", "--cc", "--no-show-signature", "--format=%x01%H%n%w(0,1,1)%B", "--stdin")
+_LOG = (
+    "log",
+    "--reverse",
+    "--root",
+    "--cc",
+    "--no-show-signature",
+    "--format=%x01%H%n%w(0,1,1)%B",
+    "--ignore-missing",
+    "--stdin",
+)
 _SECTION = re.compile(rb"^(?=\x01|diff --)", re.MULTILINE)
 _FILE = re.compile(rb"^\+\+\+ (.*?)\t?\n", re.MULTILINE)
 _ADDED = re.compile(rb"^\+(.*)", re.MULTILINE)
@@ -42,7 +53,7 @@ class Secret:
 class ClearedSecrets(Record):
     """Matches that a person has called false, with when."""
 
-    ids: dict[str, float] = {}  # noqa: RUF012
+    ids: dict[str, float] = {}
 
 
 def outgoing_secrets(
@@ -54,6 +65,18 @@ def outgoing_secrets(
         return []
     revisions = "\n".join([*new, *(f"^{sha}" for sha in there), ""])
     return _scan(repository.git, "--no-replace-objects", *_LOG, *_PATCH, stdin=revisions.encode())
+
+
+def unpushed_secrets(project: Project) -> list[Secret]:
+    """What would hold a push of any local branch."""
+    if project.checkout is None:
+        return []
+    repository, by_remote = Repository(project.checkout), defaultdict(list)
+    for name, ref in repository.refs.items():
+        if name.startswith(HEADS):
+            by_remote[repository.push_remote(name.removeprefix(HEADS)) or ""].append(ref.sha)
+    found = [secret for remote, tips in by_remote.items() for secret in outgoing_secrets(repository, remote, tips)]
+    return uncleared(project, found)
 
 
 def secrets_in_diff(git: Git, *arguments: str) -> list[Secret]:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from loopharness.project import Checkout
@@ -13,10 +13,10 @@ from loopharness.vcs.git import Git, GitError, records
 _PLAIN = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.fsmonitor=false")
 
 
-def worktree_id(checkout: Checkout, exclude: Sequence[str] = ()) -> str:
+def worktree_id(checkout: Checkout, exclude: Sequence[str] = (), env: Mapping[str, str] | None = None) -> str:
     """The tree of all tracked and untracked files that are not ignored. `exclude` holds pathspecs from the top."""
     git = Git(checkout.top)
-    with _scratch_index(checkout) as env:
+    with _scratch_index(checkout, env or {}) as env:
         _stop_overlooking(git, env)
         added = git.run(*_PLAIN, "add", "--all", "--ignore-errors", env=env, timeout=600)
         # Status 1 is for what git cannot add at all, such as a nested repository with no commit.
@@ -25,24 +25,26 @@ def worktree_id(checkout: Checkout, exclude: Sequence[str] = ()) -> str:
         return _write_tree(git, env, exclude)
 
 
-def commit_tree_id(checkout: Checkout, commit: str, exclude: Sequence[str] = ()) -> str:
+def commit_tree_id(
+    checkout: Checkout, commit: str, exclude: Sequence[str] = (), env: Mapping[str, str] | None = None
+) -> str:
     """What `worktree_id` gives for a clean checkout of `commit`."""
     git = Git(checkout.top)
-    with _scratch_index(checkout) as env:
+    with _scratch_index(checkout, env or {}) as env:
         git.text(*_PLAIN, "read-tree", commit, env=env)
         return _write_tree(git, env, exclude)
 
 
 @contextlib.contextmanager
-def _scratch_index(checkout: Checkout) -> Iterator[dict[str, str]]:
+def _scratch_index(checkout: Checkout, env: Mapping[str, str]) -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory(prefix="loopharness-") as folder:
         index = Path(folder, "index")
         with contextlib.suppress(FileNotFoundError):
             shutil.copy2(checkout.git_dir / "index", index)  # git needs its time to notice an edit in the same second
-        yield {"GIT_INDEX_FILE": str(index)}
+        yield {**env, "GIT_INDEX_FILE": str(index)}
 
 
-def _stop_overlooking(git: Git, env: dict[str, str]) -> None:
+def _stop_overlooking(git: Git, env: Mapping[str, str]) -> None:
     """Edits count even in files marked assume-unchanged or skip-worktree."""
     flagged = [(entry[0], entry[2:]) for entry in git.names("ls-files", "-v", "-z", env=env) if entry[0] != "H"]
     assumed = [path for flag, path in flagged if flag in "hs"]
@@ -52,7 +54,7 @@ def _stop_overlooking(git: Git, env: dict[str, str]) -> None:
             git.text(*_PLAIN, "update-index", option, "-z", "--stdin", stdin=records(paths), env=env)
 
 
-def _write_tree(git: Git, env: dict[str, str], exclude: Sequence[str]) -> str:
+def _write_tree(git: Git, env: Mapping[str, str], exclude: Sequence[str]) -> str:
     if exclude and (paths := git.names("ls-files", "-z", "--", *exclude, env=env)):
         git.text(*_PLAIN, "update-index", "--force-remove", "-z", "--stdin", stdin=records(paths), env=env)
     return git.text(*_PLAIN, "write-tree", env=env)

@@ -17,7 +17,6 @@ RULES = (
         tier=Tier.IRREVERSIBLE,
         action=Action.PUSH,
         why="Others build on a protected branch as soon as it moves.",
-        instead="Push a work branch, and open a pull request.",
         hits=(
             "git push origin main",
             "git push origin HEAD:heads/master",
@@ -70,17 +69,6 @@ RULES = (
         instead="Spell out the remote and the branch.",
         hits=('git push origin "$(cat target)"', 'git push origin "HEAD:ma$(cat rest)"', "gh pr checkout 7; git push"),
         misses=('git push origin "HEAD:backup/$(date +%s)"', 'git push "$(cat remote)" feat/x'),
-    ),
-    Rule(
-        id="git.push-gated",
-        words=_PUSH,
-        when=pushes.under_gate_push,
-        tier=Tier.IRREVERSIBLE,
-        action=Action.PUSH,
-        why="This project sets `gate_push`, so every push needs a person.",
-        hits=("git push",),
-        misses=("git push --dry-run",),
-        example_config="gate_push: true",
     ),
     Rule(
         id="git.push-secret",

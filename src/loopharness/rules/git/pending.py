@@ -16,7 +16,7 @@ def pending_secrets(state: Projection, earlier: list[Command]) -> list[Secret]:
         return []
     parent = state.resolve("HEAD") or ""
     if not parent or not is_known(parent):
-        parent = state.git.text("hash-object", "-t", "tree", "--stdin")
+        parent = state.empty_tree
     found = secrets_in_diff(state.git, "--cached", parent)
     for staging in state.committed:
         if not os.path.isdir(staging.folder) or (staging.removes and not found):

@@ -22,13 +22,18 @@ _NO_COMMIT = "0" * 40
 
 
 def to_protected(match: Match) -> Iterator[Hit]:
+    gate_push = match.facts.config.gate_push
+    advice = "" if gate_push else " Push a work branch, and open a pull request."
     for push in _pushes(match):
         for update in push.updates:
             branch = update.destination.removeprefix(HEADS)
             is_branch = update.destination.startswith(HEADS) and is_known(branch)
             if is_branch and (reason := _protection(push, branch, match.facts)):
-                yield _hit(push, f"It would push to `{branch}`, which is {reason}.")
+                yield _hit(push, f"It would push to `{branch}`, which is {reason}.{advice}")
                 break
+        else:
+            if gate_push:
+                yield _hit(push, "This project sets `gate_push`, so every push needs a person.")
 
 
 def forced(match: Match) -> Iterator[Hit]:
@@ -55,14 +60,12 @@ def with_tags(match: Match) -> Iterator[Hit]:
 
 
 def unresolved(match: Match) -> Iterator[Hit]:
+    if (call := read_call(match.command)) and not is_known(call.subcommand):
+        yield Hit()
     for push in _pushes(match):
         unsure = (u.destination for u in push.updates if _may_be_protected(push, u.destination, match.facts))
         if word := push.unresolved or next(unsure, ""):
             yield _hit(push, f"Where it lands depends on `{show(word).removeprefix(HEADS)}`, which is not known yet.")
-
-
-def under_gate_push(match: Match) -> Iterator[Hit]:
-    return (_hit(push, "") for push in _pushes(match) if match.facts.config.gate_push)
 
 
 def with_secrets(match: Match) -> Iterator[Hit]:
