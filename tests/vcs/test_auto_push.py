@@ -46,7 +46,7 @@ def test_the_real_hooks_push_from_a_subfolder_after_an_earlier_block(project):
         "git config push.default matching && git commit -q --allow-empty -m x && git branch -f main",
         "git config push.default nothing",
         "git config push.followTags true && git tag -a v1 -m one",
-        "git config remote.origin.push '+refs/heads/*:refs/heads/main'",
+        "git config remote.origin.push +refs/heads/feat/x:refs/heads/main",
         "git config remote.origin.mirror true && git branch -qD main",
         "git remote rename origin hub",
         "git remote rename origin fork && git remote add origin /nonexistent && git config remote.pushDefault fork",

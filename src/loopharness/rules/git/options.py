@@ -89,7 +89,8 @@ def read_options(subcommand: str, words: Sequence[str]) -> Options:
 
 @functools.cache
 def _grammar(subcommand: str) -> tuple[dict[str, str], frozenset[str]]:
-    names, valued = {}, set()
+    names: dict[str, str] = {}
+    valued = set()
     for option in _OPTIONS.get(subcommand, "").split():
         aliases = option.removesuffix("=").split("|")
         spellings = [f"-{alias}" if len(alias) == 1 else f"--{alias}" for alias in aliases]
