@@ -1,5 +1,6 @@
 """`test`, `[` and `[[`: true, false, or None where only running them would tell."""
 
+import itertools
 import operator
 import re
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ def decide(words: Sequence[str], *, patterns: bool) -> bool | None:
         for joiner, decisive in (("||", True), ("&&", False)):
             if joiner in words:
                 cuts = [-1, *(index for index, word in enumerate(words) if word == joiner), len(words)]
-                answers = {decide(words[a + 1 : b], patterns=True) for a, b in zip(cuts, cuts[1:], strict=False)}
+                answers = {decide(words[a + 1 : b], patterns=True) for a, b in itertools.pairwise(cuts)}
                 return decisive if decisive in answers else None if None in answers else not decisive
     match words:
         case [left, "=" | "==" | "!=" as comparison, right] if _decidable(left + right):

@@ -212,7 +212,7 @@ class Flow(abc.ABC):
     def _round(self, body: Node, states: list[State], left: list[State], frame: Frame) -> list[State]:
         """The states that go round again. Those that leave the loop are added to `left`."""
         self.count_step()
-        again = []
+        again: list[State] = []
         for state in self.run(body, states, frame).states:
             if state.jump in ("break", "continue") and state.jump_levels > 1:
                 left.append(state._replace(jump_levels=state.jump_levels - 1))

@@ -13,7 +13,7 @@ from loopharness.shell.command import FORK_BOMB, Command, Redirect, is_known, sh
 from loopharness.shell.disk import Disk
 from loopharness.shell.expansion import Expander
 from loopharness.shell.flow import Flow
-from loopharness.shell.launchers import launch
+from loopharness.shell.launchers.registry import launch
 from loopharness.shell.launchers.shells import sourced_script
 from loopharness.shell.limits import MAX_TOTAL_TEXT, LimitError, check_depth
 from loopharness.shell.outputs import printed_by, record_files

@@ -1,6 +1,5 @@
 """What a shell knows at one point of one way through the text."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -134,7 +133,8 @@ def merge(states: list[State]) -> State:
 def summarise(values: Iterable[str], source: str) -> str:
     """One word that stands for all of these: the folder that they share, if any, and an unknown rest."""
     listed = list(values)
-    shared = os.path.commonprefix(listed).partition("\0")[0]
-    folder = shared[: shared.rfind("/") + 1]
+    folder, last = min(listed).partition("\0")[0], max(listed)
+    while folder and not (folder.endswith("/") and last.startswith(folder)):
+        folder = folder[: folder.rfind("/", 0, -1) + 1]
     climbs = any(".." in value[len(folder) :].split("/") for value in listed)
     return ("" if climbs else folder) + unknown(source)

@@ -1,0 +1,1 @@
+"""Programs in other languages, given on the command line: what they do to the world, as the commands that do it."""

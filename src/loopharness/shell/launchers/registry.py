@@ -1,0 +1,23 @@
+"""Finding the launcher for a command."""
+
+import re
+
+from loopharness.shell.command import Command
+from loopharness.shell.disk import Disk
+from loopharness.shell.launchers import batches, languages, powershell, remote, runners, shells, wrappers
+from loopharness.shell.recipes import just, make, packages, taskfile
+from loopharness.shell.steps import Launcher, Step
+
+_MODULES = (batches, just, languages, make, packages, powershell, remote, runners, shells, taskfile, wrappers)
+_LAUNCHERS: dict[str, Launcher] = {name: each for module in _MODULES for name, each in module.LAUNCHERS.items()}
+_VERSION = re.compile(r"(?<=[a-z])[\d.]+$")
+
+
+def launch(command: Command, disk: Disk) -> list[Step] | None:
+    first, *rest = command.argv
+    if re.fullmatch("\0[^\0]*\0", first):  # it may be empty or a wrapper, as `$SUDO` is
+        return [Step(argv=rest, complete=False)] if rest and re.fullmatch(r"[a-z][\w-]*", rest[0]) else None
+    if "/" in first and (script := shells.executable_script(command, disk)) is not None:
+        return script
+    launcher = _LAUNCHERS.get(command.program) or _LAUNCHERS.get(_VERSION.sub("", command.program[:64]))
+    return launcher(command, disk) if launcher else None

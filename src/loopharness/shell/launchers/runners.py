@@ -1,0 +1,131 @@
+"""Package runners, environment managers and secret injectors, which all end in the real program."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from loopharness.shell.command import Command
+from loopharness.shell.disk import Disk
+from loopharness.shell.launchers.wrappers import Wrapper
+from loopharness.shell.steps import Launcher, Step, all_options, leading_options, option
+
+_VERSIONED = re.compile(r"(?:npm:)?(?:@([\w.-]+)/)?(\w[\w.-]*)(?:\[.*\])?(?:(?:@|[=<>~!]=?).*)?", re.DOTALL)
+_SCOPE_PROGRAMS = {"changesets": "changeset", "angular": "ng", "nestjs": "nest", "sentry": "sentry-cli"}
+_UV_OPTIONS = (
+    "-p --python -w --with --with-editable --with-requirements --from --extra --group --only-group --no-group "
+    "--package --project --env-file --index --index-url --default-index --extra-index-url --config-file --cache-dir"
+)
+_NPX = Wrapper("-p --package -w --workspace --registry --cache --node-options --prefix", text="-c --call")
+
+
+def package_program(package: str) -> str:
+    """`vercel@latest`, `twine==6.1` and `@railway/cli` as the programs that they install."""
+    if not (match := _VERSIONED.fullmatch(package)):
+        return package
+    scope, name = match.groups()
+    return _SCOPE_PROGRAMS.get(scope, scope) if scope and name == "cli" else name
+
+
+def run_package(words: Sequence[str], command: Command, disk: Disk, wrapper: Wrapper = _NPX) -> list[Step] | None:
+    """`words` are what follows `npx` or its equivalent."""
+    steps = wrapper(dataclasses.replace(command, argv=("npx", *words)), disk)
+    if not steps or not steps[0].argv:
+        return steps
+    package, *arguments = steps[0].argv
+    return [dataclasses.replace(steps[0], argv=[package_program(package), *arguments[arguments[:1] == ["--"] :]])]
+
+
+def _uv(command: Command, disk: Disk) -> list[Step] | None:
+    wrapper = Wrapper(_UV_OPTIONS, folder="--directory")
+    options, words = leading_options(command.argv[1:], f"{_UV_OPTIONS} --directory")
+    if command.program == "uvx":
+        return run_package(command.argv[1:], command, disk, wrapper)
+    if words[:2] == ["tool", "run"]:
+        return run_package(words[2:], command, disk, wrapper)
+    if words[:1] != ["run"]:
+        return None
+    more, words = leading_options(words[1:], f"{_UV_OPTIONS} --directory")
+    if not words:
+        return None
+    is_script = words[0] == "-" or words[0].endswith(".py")
+    python = ["python", "-m"] if option(more, "-m --module") is not None else ["python"] if is_script else []
+    return [Step(argv=[*python, *words], cwd=(options | more).get("--directory"))]
+
+
+def _pipx(command: Command, disk: Disk) -> list[Step] | None:
+    wrapper = Wrapper("--spec --python --index-url --pip-args")
+    return run_package(command.argv[2:], command, disk, wrapper) if command.argv[1:2] == ("run",) else None
+
+
+def _after_dashes(*verbs: str, text: str = "") -> Launcher:
+    """For tools whose own words vary too much to count: only a `--`, or an option with shell text, is trusted."""
+
+    def launcher(command: Command, disk: Disk) -> list[Step] | None:
+        words = command.argv[1:]
+        end = words.index("--") if "--" in words else len(words)
+        if verbs and not set(verbs) & set(words[:end]):
+            return None
+        if (script := option(all_options(words, text)[0], text)) is not None:
+            return [Step(text=script)]
+        return [Step(argv=words[end + 1 :])] if words[end + 1 :] else None
+
+    return launcher
+
+
+def _nix(command: Command, disk: Disk) -> list[Step] | None:
+    words = command.argv[1:]
+    if start := next((at for at, word in enumerate(words[:-1], start=1) if word in ("-c", "--command")), 0):
+        return [Step(argv=words[start:])]
+    if words[:1] == ("run",) and len(words) > 1 and "#" in words[1]:
+        return [Step(argv=[words[1].rpartition("#")[2], *(word for word in words[2:] if word != "--")])]
+    return None
+
+
+def _dotenv(command: Command, disk: Disk) -> list[Step] | None:
+    """Python's takes the verb `run`; those of Node and Ruby take none."""
+    valued = "-e -f -c -v --file"
+    words = leading_options(command.argv[1:], valued)[1]
+    return Wrapper(valued, "run" if words[:1] == ["run"] else "")(command, disk)
+
+
+def _concurrently(command: Command, disk: Disk) -> list[Step] | None:
+    texts = all_options(command.argv[1:], "-n --names -c --prefix-colors -p --prefix -s --success -m")[1]
+    return [Step(text=re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", text)) for text in texts]
+
+
+def _rimraf(command: Command, disk: Disk) -> list[Step] | None:
+    return [Step(argv=["rm", "-rf", "--", *all_options(command.argv[1:])[1]])]
+
+
+LAUNCHERS: dict[str, Launcher] = {
+    **dict.fromkeys(("npx", "pnpx", "bunx"), lambda command, disk: run_package(command.argv[1:], command, disk)),
+    **dict.fromkeys(("uv", "uvx"), _uv),
+    **dict.fromkeys(("pipenv", "pdm", "rye", "hatch", "devbox"), Wrapper("-e --env", "run", folder="-p --project")),
+    **dict.fromkeys(("conda", "mamba", "micromamba"), Wrapper("-n --name -p --prefix", "run", folder="--cwd")),
+    **dict.fromkeys(("bundle", "bundler", "asdf", "pyenv", "rbenv", "nodenv"), Wrapper("--gemfile", "exec e")),
+    **dict.fromkeys(("mise", "rtx"), _after_dashes("exec", "x", text="-c --command")),
+    **dict.fromkeys(("doppler", "infisical"), _after_dashes("run", text="--command")),
+    **dict.fromkeys(("chamber", "berglas", "summon", "teller", "esc"), _after_dashes("exec", "run")),
+    **dict.fromkeys(("cross-env", "corepack", "shx", "with-contenv", "tini", "dumb-init"), Wrapper()),
+    **dict.fromkeys(("rimraf", "del-cli"), _rimraf),
+    "aws-vault": Wrapper("-d --duration --region -t --mfa-token --prompt --backend", "exec", operands=1, dashes=True),
+    "concurrently": _concurrently,
+    "cross-env-shell": Wrapper(joins=True),
+    "direnv": Wrapper(verbs="exec", operands=1),
+    "dotenv": _dotenv,
+    "dotenvx": _after_dashes("run"),
+    "env-cmd": Wrapper("-f --file -e --environments -r --rc-file"),
+    "envchain": Wrapper(operands=1),
+    "fnm": Wrapper("--using", "exec"),
+    "foreman": Wrapper("-e --env", "run"),
+    "nix": _nix,
+    "nix-shell": _after_dashes(text="--run --command"),
+    "nvm": Wrapper(verbs="exec", operands=1),
+    "op": Wrapper("--env-file --account", "run", dashes=True),
+    "pipx": _pipx,
+    "pixi": Wrapper("-e --environment --manifest-path", "run exec"),
+    "poetry": Wrapper("-P --project", "run", folder="-C --directory"),
+    "railway": Wrapper("-s --service -e --environment", "run"),
+    "rustup": Wrapper(verbs="run", operands=1),
+    "volta": Wrapper("--node --npm --yarn --pnpm", "run"),
+}
