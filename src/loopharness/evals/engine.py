@@ -80,8 +80,7 @@ class Engine:
 
     def note_cost(self, variant: Variant, usd: float) -> None:
         key = (variant.runner, variant.model)
-        if usd:
-            self._dearest_call[key] = max(usd, self._dearest_call.get(key, 0))
+        self._dearest_call[key] = max(usd, self._dearest_call.get(key, 0))
 
 
 def preflight(variants: Iterable[Variant], settings: Settings) -> None:

@@ -12,6 +12,7 @@ from loopharness.support.records import Model
 CONFIG_NAMES = (".claude/eval-harness.yaml", ".opencode/eval-harness.yaml")
 DEFAULT_SMOKE_MODEL = "anthropic/claude-haiku-4-5"
 DEFAULT_MODEL = "anthropic/claude-sonnet-4-6"
+DEFAULT_BUDGET_USD = 2.0
 
 Mode = Literal["smoke", "full", "2tier"]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -55,7 +56,7 @@ class Settings(Model, frozen=True, populate_by_name=True):
     jobs: int = Field(default=4, ge=1, le=256)
     max_seconds: Seconds = 180
     stability_samples: int = Field(default=1, ge=1, le=100)
-    budget_usd: Dollars = 2
+    budget_usd: Dollars = DEFAULT_BUDGET_USD  # a day
     run_budget_usd: Dollars | None = None
     lock_timeout: float = Field(default=300, ge=0)
     judge_model: str = Field(default=DEFAULT_MODEL, validation_alias=AliasPath("llm_judge", "model"))

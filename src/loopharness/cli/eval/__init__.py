@@ -15,6 +15,10 @@ SUMMARIES = {
     "promote": "Make regressions block, where they only warned.",
     "status": "Show the mode, today's spend and the latest runs.",
     "trend": "Show pass rates and cost over time.",
+    "bisect": "Find by experiment what broke a case, down to the hunk.",
+    "install-hook": "Add the evals to git's pre-push hook, or take them out.",
+    "pre-push": "Run the evals of the skills that a push changes.",
+    "pre-publish": "Run the evals that stand before a publish.",
 }
 
 

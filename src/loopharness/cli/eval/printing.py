@@ -1,9 +1,12 @@
 """A run in the terminal."""
 
+from collections.abc import Iterable
+
 from loopharness.cli.output import say, warn
 from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import CaseResult, RunResults
 from loopharness.evals.reporters.wording import case_facts, headline
+from loopharness.evals.triggers.gatekeeping import Clearance
 
 _COLOURS = {"PASS": "green", "FAIL": "red", "REGRESSION": "red", "ERROR": "yellow"}
 _LABEL_WIDTH = 12
@@ -34,3 +37,18 @@ def print_warnings(results: RunResults) -> None:
         warn(warning)
     if results.skipped_cases:
         warn(f"Skipped, since they name another runner: {', '.join(results.skipped_cases)}.")
+
+
+def print_clearances(clearances: Iterable[Clearance], action: str) -> int:
+    """Returns the exit code: that of the first skill that stops the `action`, or 0."""
+    code = 0
+    for clearance in clearances:
+        if clearance.results:
+            print_warnings(clearance.results)
+            print_results(clearance.results)
+        else:
+            warn(f"The evals of {clearance.skill} could not run. {clearance.problem}")
+        code = code or clearance.exit_code
+    if code:
+        say(f"loopharness stopped the {action}. EVAL_BYPASS=1 lets it through, and is logged.", colour="red", err=True)
+    return code

@@ -50,13 +50,13 @@ class Case:
 
     @cached_property
     def fixture_sha(self) -> str:
-        return tree_hash({name: _file_hash(source) for name, source in self.fixtures.items()})
+        return tree_hash({name: file_hash(source) for name, source in self.fixtures.items()})
 
 
 def json_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def _file_hash(path: Path) -> str:
+def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

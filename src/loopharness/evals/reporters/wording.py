@@ -8,6 +8,8 @@ from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import CaseResult, RunResults
 from loopharness.evals.trials.model import Outcome
 
+_CASES_IN_A_BRIEFING = 5
+
 
 def headline(results: RunResults) -> str:
     if results.reason:
@@ -21,6 +23,20 @@ def headline(results: RunResults) -> str:
     others = "".join(f", {count} {word}" for word, count in counts.items() if count)
     cost = dollars(summary.total_cost_usd, summary.measured_cost_usd)
     return f"{results.verdict}: {results.skill}, {summary.passed} of {summary.total} passed{others}. Cost: {cost}."
+
+
+def briefing(results: RunResults) -> str:
+    """A few lines, for a hook to pass on."""
+    lines = [headline(results)]
+    unmet = sorted((case for case in results.cases if not case.passed), key=lambda case: not case.regression)
+    for case in unmet[:_CASES_IN_A_BRIEFING]:
+        check = min(case.unmet_checks, key=lambda check: check.error)
+        what = check.diff_hint if check.error else f"{check.failed_check_id} failed."
+        why = f" Cause: {cause(case)}." if case.regression else ""
+        lines.append(f"- {case.case_id}: {_shown(what)}{why}")
+    return "\n".join(
+        [*lines, f"Report, with proposals and rerun commands: {results.folder}/diff.md"] if unmet else lines
+    )
 
 
 def case_facts(case: CaseResult) -> list[tuple[str, str]]:

@@ -117,6 +117,9 @@ class History:
         rows = self.database.query("SELECT * FROM latest_results WHERE skill_folder = ?", (_key(skill_folder),))
         return {row["case_id"]: row["result"] for row in rows}
 
+    def has_seen(self, skill_folder: Path) -> bool:
+        return bool(self.database.query("SELECT 1 FROM seen_content WHERE skill_folder = ?", (_key(skill_folder),)))
+
     def first_sight(self, skill_folder: Path, sha: str) -> bool:
         """True once for each content of each skill, whoever else is asking."""
         insert = "INSERT OR IGNORE INTO seen_content VALUES (?,?) RETURNING 1"

@@ -10,6 +10,7 @@ from loopharness.evals.cost.budget import FIRST_CALL_USD, BudgetSpentError
 from loopharness.evals.cost.model import Cost
 from loopharness.evals.errors import InterruptedTrialError
 from loopharness.evals.judge.panel import Panel
+from loopharness.evals.settings import DEFAULT_BUDGET_USD
 from loopharness.evals.trials.model import Outcome, Trial, TrialResult
 from loopharness.evals.trials.sandbox import Sandbox, open_sandbox
 from loopharness.hosts.runner import Job, Transcript, Usage
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from loopharness.evals.engine import Engine
 
 HARNESS_ERROR = "harness_error"
-# A program is often free to run, and holding a host's share for it would leave most workers waiting.
-_FIRST_COMMAND_USD = 0.02
 _MAX_ACTUAL = 4000
 
 
@@ -117,7 +116,9 @@ class Attempt:
     def _ask_agent(self, prompt: str, sandbox: Sandbox, path: Path) -> Transcript:
         engine, variant = self.engine, self.trial.variant
         timeout = self.trial.case.max_seconds or engine.settings.max_seconds
-        guess = _FIRST_COMMAND_USD if variant.runner == "command" else FIRST_CALL_USD
+        guess = FIRST_CALL_USD
+        if variant.runner == "command":  # often free to run, so the usual budget must let every worker start
+            guess = min(guess, DEFAULT_BUDGET_USD / engine.settings.jobs)
         with engine.budget.reserve(engine.estimate(self.trial), seconds=timeout, guess=guess) as reservation:
             job = Job(
                 prompt=prompt,
@@ -135,7 +136,8 @@ class Attempt:
             transcript = self.runner.run(job)
             usage = engine.prices.priced(transcript.usage, transcript.model, variant.model)
             reservation.spent = usage.usd or 0
-            engine.note_cost(variant, reservation.spent)
+            if reservation.spent or not transcript.error:
+                engine.note_cost(variant, reservation.spent)
         if transcript.interrupted:
             raise InterruptedTrialError
         self.spending.append(usage)

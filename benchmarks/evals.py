@@ -1,0 +1,92 @@
+"""Skill evals: the harness's own cost, with an instant program as the agent and three string checks a case."""
+
+import json
+import os
+import resource
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from measure import BARE_PYTHON, CLI, Row, bare_python, hook, launch, npm_program, side_by_side, start_resident
+from support.real_hosts import NODE_FOLDER
+from support.sandbox import Sandbox
+from support.skills import SkillUnderTest, contains
+
+AGENT = "echo The total is 42 EUR"
+CHECKS = (contains("total"), contains("42"), {"kind": "output_not_contains", "value": "Traceback"})
+OFFLINE = ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
+SLOW_CASES, SLOW_SECONDS, WORKERS = 32, 2, 8
+WATCHED_SKILLS = 200
+
+
+def rows(base: Path) -> Iterator[Row]:
+    project = Sandbox(base / "home/project").make_repository()
+    runs = {count: our_run(project, count) for count in (30, 300, 3000)}
+
+    timed = side_by_side({"ours": runs[30], "promptfoo": promptfoo_run(base / "home/peer", 30)}, rounds=5)
+    yield Row("30 cases, start to end", timed["ours"], "promptfoo 0.121.3", timed["promptfoo"], at_most=1 / 3)
+
+    cpu = {count: statistics.median(cpu_ms(run) for _ in range(3)) for count, run in runs.items()}
+    early, late = (cpu[300] - cpu[30]) / 270, (cpu[3000] - cpu[300]) / 2700
+    yield Row("CPU a case over 3,000 cases, all processes", cpu[3000] / 3000, "the limit", 8, at_most=1)
+    yield Row("CPU for one more case, from 300 to 3,000", late, "from 30 to 300", early, at_most=1.25)
+
+    slow = our_run(project, SLOW_CASES, f"--jobs={WORKERS}", agent=f"sleep {SLOW_SECONDS}; {AGENT}")
+    started = time.perf_counter()
+    trial_ms = 1000 * sum(case["seconds"] for case in slow()["cases"])
+    wall_ms = 1000 * (time.perf_counter() - started)
+    what = f"{SLOW_CASES} trials of {SLOW_SECONDS} s on {WORKERS} workers"
+    yield Row(what, wall_ms, "their total time / workers", trial_ms / WORKERS, at_most=1.1)
+
+    yield quiet_turn_end(Sandbox(base / "home/many").make_repository())
+
+
+def our_run(project: Sandbox, count: int, *options: str, agent: str = AGENT) -> Callable[[], dict]:
+    skill = SkillUnderTest(project, f"with-{count}-cases")
+    for number in range(count):
+        skill.case(*CHECKS, id=f"case-{number}", prompt=f"Add up bill {number}.")
+
+    def run() -> dict:
+        argv = [CLI, "eval", "run", f"--skill={skill.name}", f"--command={agent}", "--json", *options]
+        results = json.loads(launch(argv, project.root))
+        assert results["summary"]["pass"] == count
+        return results
+
+    return run
+
+
+def promptfoo_run(folder: Path, count: int) -> Callable[[], None]:
+    asserts = [{"type": "contains", "value": "total"}, {"type": "contains", "value": "42"}]
+    asserts.append({"type": "not-contains", "value": "Traceback"})
+    tests = [{"vars": {"number": number}, "assert": asserts} for number in range(count)]
+    config = {"prompts": ["Add up bill {{number}}."], "providers": [f"exec: {AGENT}"], "tests": tests}
+    Sandbox(folder).write({"promptfooconfig.json": json.dumps(config)})
+    os.environ.update(
+        {f"PROMPTFOO_DISABLE_{what}": "1" for what in OFFLINE}, PATH=f"{os.environ['PATH']}:{NODE_FOLDER}"
+    )
+
+    def run() -> None:
+        quietly = ["--no-cache", "--no-table", "--no-progress-bar"]
+        launch([npm_program("promptfoo", "promptfoo"), "eval", *quietly, "--output=results.json"], folder)
+        assert json.loads((folder / "results.json").read_text())["results"]["stats"]["successes"] == count
+
+    return run
+
+
+def quiet_turn_end(project: Sandbox) -> Row:
+    for number in range(WATCHED_SKILLS):
+        SkillUnderTest(project, f"skill-{number}").case(id="one").case(id="two")
+    project.sh("git add -A && git commit -qm skills")
+    project.context.project.enrol(evals=True)
+    hook(project.root, "Stop")
+    start_resident(project.root)
+    timed = side_by_side({"stop": lambda: hook(project.root, "Stop"), BARE_PYTHON: bare_python})
+    return Row(f"Turn end with {WATCHED_SKILLS} unchanged skills", timed["stop"], BARE_PYTHON, timed[BARE_PYTHON])
+
+
+def cpu_ms(run: Callable[[], object]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from loopharness.cli.eval.options import trial_options
+from loopharness.cli.eval.printing import print_clearances
+from loopharness.cli.output import say
+from loopharness.evals.settings import load_settings
+from loopharness.evals.skills.discovery import find_skill
+from loopharness.evals.storage.home import EvalHome
+from loopharness.evals.triggers import consent
+from loopharness.evals.triggers.gatekeeping import clear
+from loopharness.evals.triggers.pre_publish import published_skills
+from loopharness.evals.triggers.turn_end import project_skills
+
+
+@click.command()
+@click.option("--skill", "names", multiple=True, help="Only this skill. May be repeated.")
+@trial_options
+@click.option("--strict", is_flag=True, default=None, help="Block as if promoted, and on an undecided check too.")
+def command(names: tuple[str, ...], **flags: Any) -> None:
+    """Run the evals of this project's skills. Call it from a publish script, such as npm's `prepublishOnly`."""
+    cwd = Path.cwd()
+    home, settings = EvalHome.at(cwd), load_settings(cwd, **flags)
+    skills = [find_skill(name, cwd, settings.skills_root) for name in names] or project_skills(home.project, settings)
+    if not (candidates := published_skills(skills)):
+        say("No skill here has evals that a publish requires.")
+    raise SystemExit(print_clearances(clear(home, settings, candidates, consent.PRE_PUBLISH), "publish"))

@@ -1,0 +1,79 @@
+"""The worker that a turn's end starts in the project's root. Its arguments are the folders of touched skills."""
+
+import sys
+from pathlib import Path
+
+from loopharness.evals.cases.model import file_hash
+from loopharness.evals.regression.baselines import load_baseline
+from loopharness.evals.regression.manifest import compare_manifests, content_hashes
+from loopharness.evals.regression.results import RunResults, Verdict
+from loopharness.evals.regression.run import run_suite
+from loopharness.evals.reporters.wording import briefing, headline
+from loopharness.evals.settings import load_settings
+from loopharness.evals.skills.content import tree_hash
+from loopharness.evals.skills.discovery import Skill
+from loopharness.evals.storage.database import Database
+from loopharness.evals.storage.history import History
+from loopharness.evals.storage.home import EvalHome
+from loopharness.evals.suite import Suite
+from loopharness.evals.triggers import mailbox
+from loopharness.evals.triggers.consent import STOP_HOOK
+from loopharness.evals.triggers.skipping import reason_to_skip
+from loopharness.evals.triggers.turn_end import watched_files
+from loopharness.journal import Journal
+from loopharness.support.errors import HarnessError
+from loopharness.support.secrets import redact
+
+_ADVICE = "Mend the skill, or tell the user if the change was meant. Only they can accept a new baseline."
+
+
+def main(folders: list[str]) -> None:
+    home = EvalHome.at(Path.cwd())
+    for skill in (Skill(Path(folder)) for folder in folders):
+        try:
+            if results := _run_if_changed(home, skill):
+                _announce(home, results)
+        except Exception as error:  # nobody sees this process, so even a bug has to be posted
+            reason = str(error) if isinstance(error, HarnessError | OSError) else f"it crashed with {error!r}"
+            for reader in (mailbox.PERSON, mailbox.AGENT):
+                mailbox.post(
+                    home.project, reader, redact(f"loopharness could not run the evals of {skill.name}: {reason}")
+                )
+
+
+def _run_if_changed(home: EvalHome, skill: Skill) -> RunResults | None:
+    files = {name: Path(entry.path) for name, entry in watched_files(skill)}
+    with Database(home) as database:
+        history = History(database)
+        seen_before = history.has_seen(skill.folder)
+        if not history.first_sight(skill.folder, tree_hash({name: file_hash(path) for name, path in files.items()})):
+            return None
+    suite = Suite.load(skill, load_settings(home.project.root))
+    matches = _matches_baselines(suite)
+    # Enabling evals must not start a run of every skill that nobody has touched.
+    enabled_at = (home.project.shared_dir / "enrolment.json").stat().st_mtime
+    edited = seen_before or any(path.stat().st_ctime > enabled_at for path in files.values())
+    if all(matches) or not (edited or False in matches) or reason_to_skip(home, skill.name, STOP_HOOK):
+        return None
+    return run_suite(home, suite, trigger=STOP_HOOK)
+
+
+def _matches_baselines(suite: Suite) -> list[bool | None]:
+    """For each case, whether its content is as its baseline recorded. None where no baseline can say."""
+    matches: list[bool | None] = []
+    for case in suite.cases:
+        baseline, hashes = load_baseline(suite.skill, case.id), content_hashes(case, suite.variant(case, "smoke"))
+        delta = compare_manifests(baseline.env_manifest if baseline else {}, hashes)
+        matches.append(None if delta.keys_unknown else not delta.keys_changed)
+    return matches
+
+
+def _announce(home: EvalHome, results: RunResults) -> None:
+    text = f"loopharness ran the evals of a changed skill. {briefing(results)}"
+    Journal(home.project).append("eval.finished", headline(results), run_id=results.run_id, verdict=results.verdict)
+    mailbox.post(home.project, mailbox.AGENT, f"{text}\n{_ADVICE}" if results.verdict is Verdict.REGRESSION else text)
+    mailbox.post(home.project, mailbox.PERSON, text)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

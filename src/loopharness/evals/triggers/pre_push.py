@@ -1,0 +1,42 @@
+"""The skills that a push changes, each as it is pushed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from loopharness.evals.settings import Settings
+from loopharness.evals.skills.content import SkillContent
+from loopharness.evals.skills.discovery import EVALS_FOLDER
+from loopharness.evals.triggers.gatekeeping import Candidate
+from loopharness.evals.triggers.turn_end import project_skills
+from loopharness.project import Project
+from loopharness.support.errors import InputError
+from loopharness.vcs.git import Git
+
+
+def pushed_skills(project: Project, settings: Settings, updates: str) -> Iterator[Candidate]:
+    """`updates` is what git gives a pre-push hook on stdin."""
+    if project.checkout is None:
+        raise InputError(f"{project.root} is not in a git repository.")
+    top, skills, tried = project.checkout.top, project_skills(project, settings), set()
+    for line in updates.splitlines():
+        if len(words := line.rsplit(maxsplit=3)) != 4:
+            continue
+        _, pushed, _, before = words
+        changed = _changed_files(top, before, pushed) if pushed.strip("0") else []
+        for skill in skills:
+            folder = skill.folder.resolve()
+            baselines = folder / EVALS_FOLDER / "baselines"
+            if any(path.startswith(f"{folder}/") and not path.startswith(f"{baselines}/") for path in changed):
+                content = SkillContent.at_revision(skill, pushed)
+                if content.files and (folder, content.sha) not in tried:
+                    tried.add((folder, content.sha))
+                    yield Candidate(skill, content)
+
+
+def _changed_files(top: Path, before: str, pushed: str) -> list[str]:
+    """Where the remote's commit is new or unknown to us, whatever no remote is known to have."""
+    git, listing = Git(top), ("--name-only", "--no-renames", "-z")
+    names = git.query("diff", *listing, before, pushed, "--")
+    if names is None:
+        names = git.text("log", *listing, "--format=", "--cc", "--root", pushed, "--not", "--remotes", "--")
+    return [f"{top}/{name}" for name in {name.strip("\n") for name in names.split("\0")} if name]

@@ -1,0 +1,99 @@
+"""Prices, and a budget that holds."""
+
+import datetime
+import json
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from support.sandbox import REPOSITORY
+from support.skills import contains
+
+
+def costing(usd, log="/dev/null", **fields):
+    """An agent that reports what Claude Code would, and adds a line to `log`."""
+    usage = {"input_tokens": 1000, "output_tokens": 100}
+    result = {"type": "result", "subtype": "success", "result": "TOTAL", "usage": usage, "total_cost_usd": usd}
+    return f"echo >> {log}; sleep 0.02; echo {shlex.quote(json.dumps(result | fields))}"
+
+
+def price_file(tmp_path, age_days=0):
+    as_of = str(datetime.date.today() - datetime.timedelta(age_days))
+    models = {"acme/m1": {"input_per_mtok_usd": 2, "output_per_mtok_usd": 10}}
+    (tmp_path / "prices.json").write_text(json.dumps({"as_of": as_of, "stale_after_days": 60, "models": models}))
+    return {"EVAL_PRICING_FILE": str(tmp_path / "prices.json"), "EVAL_MODEL": "acme/m1"}
+
+
+def test_cost_comes_from_the_override_the_host_or_the_library(skill, tmp_path):
+    def usd(reported, **env):
+        return skill.run("--command", costing(reported), env=env).json["summary"]["total_cost_usd"]
+
+    skill.case()
+    assert usd(0.25) == 0.25
+    assert usd(0.25, **price_file(tmp_path)) == pytest.approx(0.003)
+    assert usd(None, EVAL_MODEL="anthropic/claude-haiku-4-5") == pytest.approx(0.0015)
+    assert usd(None, EVAL_MODEL="acme/m1") is None
+    assert skill.run().case["cost"].items() >= {"usd": None, "reason": "unmeasured"}.items()
+
+
+def test_reruns_are_counted(skill):
+    ran = skill.case(contains("absent")).run("--stability-samples=3", "--command", costing(0.1))
+    assert ran.case["cost"]["usd"] == ran.json["summary"]["total_cost_usd"] == pytest.approx(0.3)
+
+
+def test_stale_prices_warn_or_stop_the_run(skill, tmp_path):
+    env = price_file(tmp_path, age_days=61)
+    ran = skill.case().run(env=env)
+    assert (ran.status, "stale" in ran.stderr) == (0, True)
+    assert skill.run(env={**env, "EVAL_FAIL_ON_STALE_PRICING": "1"}).status == 13
+    assert skill.run(env={**price_file(tmp_path, age_days=60), "EVAL_FAIL_ON_STALE_PRICING": "1"}).status == 0
+    assert skill.run(env={"EVAL_PRICING_FILE": "absent.json"}).status == 13
+
+
+def test_a_run_s_budget_holds_across_parallel_trials(skill, tmp_path):
+    for number in range(12):
+        skill.case(id=f"c{number}")
+    ran = skill.run("--budget=0.35", "--jobs=8", "--command", costing(0.1, tmp_path / "calls"))
+    assert (tmp_path / "calls").read_text().count("\n") == 3
+    assert (ran.status, ran.json["regressions"]) == (13, [])
+    assert ran.json["summary"].items() >= {"pass": 3, "error": 9, "total_cost_usd": 0.3}.items()
+
+
+def test_the_day_s_budget_is_shared_by_processes(skill, tmp_path):
+    for number in range(4):
+        skill.case(id=f"c{number}")
+    skill.baseline("--command", costing(0.1))
+    argv = [
+        REPOSITORY / "bin/loopharness",
+        "eval",
+        "run",
+        "--skill=bills",
+        "--command",
+        costing(0.1, tmp_path / "calls"),
+    ]
+    options = {"cwd": skill.sandbox.root, "env": {**os.environ, "EVAL_BUDGET_USD": "0.9"}, "stdout": subprocess.DEVNULL}
+    processes = [subprocess.Popen([*argv, f"--trigger={trigger}"], **options) for trigger in ("manual", "ci")]
+    assert 13 in [process.wait() for process in processes]
+    assert (tmp_path / "calls").read_text().count("\n") == 5
+    assert skill.eval("status", "--json").json["spent_today_usd"] == pytest.approx(0.9)
+
+
+def test_a_failed_call_is_refunded_and_no_budget_means_no_call(skill, tmp_path):
+    skill.case().baseline("--command", costing(0.1))
+    for _ in range(3):
+        assert "exit status 1" in skill.run("--command=exit 1", env={"EVAL_BUDGET_USD": "0.25"}).case["error"]
+    assert skill.run("--command", costing(0.1), env={"EVAL_BUDGET_USD": "0.25"}).status == 0
+    ran = skill.run("--command", costing(0.1, tmp_path / "calls"), env={"EVAL_BUDGET_USD": "0"})
+    assert (ran.check["failed_check_id"], (tmp_path / "calls").exists()) == ("budget:sum", False)
+
+
+def test_a_dry_run_estimates_from_history_and_runs_nothing(skill, tmp_path):
+    dry = ("--dry-run", "--command", costing(0.1, tmp_path / "calls"))
+    assert skill.case().run(*dry).json["estimated_cost_usd"] is None
+    for usd in (0.1, 0.3):
+        skill.run("--command", costing(usd))
+    assert skill.run(*dry).json["estimated_cost_usd"] == pytest.approx(0.2)
+    assert "$0.2000" in skill.eval("run", "--skill=bills", *dry).stdout
+    assert not (tmp_path / "calls").exists()
