@@ -41,7 +41,8 @@ TOKEN_SHAPES = {
     "Vault token": r"hvs\.[\w-]{90,}",
 }
 _SECRET_NAME = r"(?:secret|token|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)"
-_TOKENS = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(TOKEN_SHAPES.values())})")
+_SECRET_VARIABLE = re.compile(rf"(?i){_SECRET_NAME}$")
+_WORD_END = re.compile(r"(?<!\\)[A-Za-z0-9]\Z")  # the `n` of an escaped newline ends no word
 _PLACEHOLDER = re.compile(r"(?i)x{12}|your[_-]")
 # These have no shape of their own, so the value must also look random.
 _ASSIGNED = r"""["']?[ \t]{0,9}[=:][ \t]{0,9}["']?([\w+/-]{24,200}+={0,2})(?![\w.(\[])"""
@@ -60,7 +61,7 @@ def find_secrets(text: str) -> Iterator[tuple[str, str]]:
     shaped = set()
     for kind, shape in shapes.items():
         for match in shape.finditer(text):
-            inside_a_word = text[max(match.start() - 1, 0) : match.start()].isalnum() and not match[0].startswith("-")
+            inside_a_word = _WORD_END.search(text[max(match.start() - 2, 0) : match.start()]) and match[0][0] != "-"
             if not inside_a_word and not _PLACEHOLDER.search(match[0][:60]):
                 shaped.add(match[0])
                 yield kind, "".join(match[0].split())
@@ -87,20 +88,35 @@ def _looks_random(value: str) -> bool:
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`text` without anything that looks like a credential, any `known` one, or one from our environment."""
-    in_environment = (value for name, value in os.environ.items() if re.search(rf"(?i){_SECRET_NAME}$", name))
-    for value in (*known, *in_environment):
-        if len(value) >= 8:
-            text = text.replace(value, REDACTED)
-    return _PLACES.sub(lambda match: (match[1] or match[2]) + REDACTED, _TOKENS.sub(REDACTED, text))
+    return _without(text, _values_to_hide(known))
 
 
 def redact_json(value: Any, known: Iterable[str] = ()) -> Any:
     """A JSON value with every string in it redacted."""
-    known = tuple(known)
-    if isinstance(value, str):
-        return redact(value, known)
-    if isinstance(value, dict):
-        return {key: redact_json(item, known) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [redact_json(item, known) for item in value]
-    return value
+    hidden = _values_to_hide(known)
+
+    def redacted(item: Any) -> Any:
+        if isinstance(item, str):
+            return _without(item, hidden)
+        if isinstance(item, dict):
+            return {key: redacted(inner) for key, inner in item.items()}
+        return [redacted(inner) for inner in item] if isinstance(item, list | tuple) else item
+
+    return redacted(value)
+
+
+def _values_to_hide(known: Iterable[str]) -> list[str]:
+    in_environment = (os.environ[name] for name in os.environ if _SECRET_VARIABLE.search(name))
+    return [value for value in (*known, *in_environment) if len(value) >= 8]
+
+
+def _without(text: str, hidden: list[str]) -> str:
+    for value in hidden:
+        text = text.replace(value, REDACTED)
+    return _PLACES.sub(lambda match: (match[1] or match[2]) + REDACTED, _any_token().sub(REDACTED, text))
+
+
+@functools.cache
+def _any_token() -> re.Pattern[str]:
+    """Compiled on first use: every command imports this module, and few of them redact."""
+    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?=-))(?:{'|'.join(TOKEN_SHAPES.values())})")

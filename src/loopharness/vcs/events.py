@@ -4,7 +4,7 @@ import contextlib
 
 from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply
-from loopharness.support.secrets import scan_patterns
+from loopharness.support.secrets import redact, scan_patterns
 from loopharness.vcs import authorship
 from loopharness.vcs.protection import DefaultBranches
 from loopharness.vcs.push import push_committed
@@ -36,6 +36,7 @@ def preload() -> None:
     import concurrent.futures.thread  # noqa: F401
 
     scan_patterns()
+    redact("")
     for model in (authorship.OpenCall, authorship.Authored, DefaultBranches):
         model.model_rebuild()
 

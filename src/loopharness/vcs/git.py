@@ -84,3 +84,8 @@ def unquoted(name: str) -> str:
     if not name.startswith('"'):
         return name
     return os.fsdecode(os.fsencode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
+
+
+def quoted(name: str) -> bytes:
+    """A file name for input that has no `-z` form."""
+    return b'"%s"' % os.fsencode(name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))

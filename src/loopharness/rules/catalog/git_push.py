@@ -1,13 +1,13 @@
 """Pushing with git."""
 
 from loopharness.rules.git import pushes
-from loopharness.rules.git.call import PROGRAMS, VALUED_GLOBALS
+from loopharness.rules.git.call import VALUED_GLOBALS
 from loopharness.rules.git.push_plan import SUBCOMMANDS
 from loopharness.rules.rule import Grammar, Rule
 from loopharness.rules.verdict import Action, Tier
 
-GRAMMARS = (Grammar(programs=" ".join(PROGRAMS), valued=" ".join(VALUED_GLOBALS)),)
-_PUSH = f"{'|'.join(PROGRAMS)} {'|'.join(SUBCOMMANDS)}"
+GRAMMARS = (Grammar(programs="git", valued=" ".join(VALUED_GLOBALS)),)
+_PUSH = f"git {'|'.join(SUBCOMMANDS)}"
 
 RULES = (
     Rule(

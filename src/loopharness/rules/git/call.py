@@ -9,7 +9,6 @@ from functools import cached_property
 from loopharness.rules.git.options import Options, read_options
 from loopharness.shell.command import Command, is_known, unknown
 
-PROGRAMS = ("git", "hub")
 VALUED_GLOBALS = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _HELP = ("-h", "--help")
 
@@ -38,7 +37,7 @@ class GitCall:
 
 def read_call(command: Command) -> GitCall | None:
     """None unless this is git with a subcommand that will run."""
-    if command.program not in PROGRAMS:
+    if command.program != "git":
         return None
     folder, env, words = command.cwd, command.env, list(command.argv[:0:-1])
     places = {"--git-dir": env.get("GIT_DIR"), "--work-tree": env.get("GIT_WORK_TREE")}

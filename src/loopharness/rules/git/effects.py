@@ -4,11 +4,10 @@ import os
 from collections.abc import Callable
 
 from loopharness.rules.git.call import GitCall
-from loopharness.rules.git.projection import UNKNOWN_BRANCH, UNKNOWN_COMMIT, Projection, Staging
+from loopharness.rules.git.projection import UNKNOWN_BRANCH, UNKNOWN_COMMIT, WHOLE_TREE, Projection, Staging
 from loopharness.shell.command import is_known
 from loopharness.vcs.repository import HEADS, REMOTES, TAGS
 
-_WHOLE_TREE = (":/",)
 _LISTING = ("list", "all", "remotes", "show-current", "contains", "merged", "no-merged", "points-at", "verify")
 
 
@@ -160,7 +159,7 @@ def _staging(call: GitCall, state: Projection, pathspecs: list[str], **kind: boo
     exact = pathspecs and all(map(is_known, pathspecs)) and not call.options.has("pathspec-from-file")
     if not exact and pathspecs and kind.get("removes"):
         return state
-    staging = Staging(folder=call.folder, pathspecs=tuple(pathspecs) if exact else _WHOLE_TREE, **kind)
+    staging = Staging(folder=call.folder, pathspecs=tuple(pathspecs) if exact else WHOLE_TREE, **kind)
     return state.changed(staged=(*state.staged, staging))
 
 
@@ -172,6 +171,18 @@ def _add(call: GitCall, state: Projection) -> Projection:
 def _unstage(call: GitCall, state: Projection) -> Projection:
     unstages = call.subcommand == "rm" or call.options.has("staged")
     return _staging(call, state, call.options.words, removes=True) if unstages and call.options.words else state
+
+
+def _stash(call: GitCall, state: Projection) -> Projection:
+    options = call.options
+    match options.operands:
+        case ["branch", name, *_]:
+            return _on(create_branch(state, name, "HEAD"), name)
+        case [] | ["push" | "save", *_]:
+            others, ignored = options.has("include-untracked", "all"), options.has("all")
+            stashed = Staging(folder=call.folder, pathspecs=WHOLE_TREE, untracked=others, ignored=ignored)
+            return state.changed(stashed=stashed)
+    return state
 
 
 def _commit(call: GitCall, state: Projection) -> Projection:
@@ -230,6 +241,7 @@ _EFFECTS: dict[str, Callable[[GitCall, Projection], Projection]] = {
     "restore": _unstage,
     "rm": _unstage,
     "stage": _add,
+    "stash": _stash,
     "symbolic-ref": _symbolic_ref,
     "tag": _tag,
     "update-ref": _update_ref,

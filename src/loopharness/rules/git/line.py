@@ -1,7 +1,9 @@
 """Repositories as the commands so far in this line will have left them."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 from loopharness.project import Checkout, find_checkout
 from loopharness.rules.facts import Facts
@@ -14,6 +16,7 @@ from loopharness.vcs.repository import HEADS, Repository
 from loopharness.vcs.settings import Settings
 
 _MAX_STATES = 32
+T = TypeVar("T")
 
 
 class GitLine:
@@ -25,6 +28,8 @@ class GitLine:
         self._states: dict[str, list[Projection]] = {}  # by where the repository is
         self._created: set[str] = set()
         self._actual: dict[Checkout, Repository] = {}
+        self._ignores_changed = False
+        self._latest: dict[Callable[..., Any], tuple[Command, list[Any]]] = {}
 
     def output(self, command: Command) -> str | None:
         """What a git query would print at this point of the line."""
@@ -49,10 +54,22 @@ class GitLine:
         """Each state that the call's repository may be in, with the call's own config."""
         self._catch_up()
         states = self._states[self._locate(call)]
+        if self._ignores_changed:
+            states = [state.changed(ignores_changed=True) for state in states]
         if not call.overrides:
             return states
         overrides = [entry for key, value in call.overrides for entry in _with_included(call, key, value)]
         return [state.changed(settings=state.settings.adding(overrides)) for state in states]
+
+    def once(self, command: Command, work: Callable[[GitCall, "GitLine"], list[T]]) -> list[T]:
+        """`work` for a git command, done once however many rules ask."""
+        if work not in self._latest or self._latest[work][0] is not command:
+            call = read_call(command)
+            self._latest[work] = command, work(call, self) if call else []
+        return self._latest[work][1]
+
+    def note_changed_ignores(self) -> None:
+        self._ignores_changed = True
 
     def creates(self, path: str) -> bool:
         """Whether the line itself makes the repository or work tree that holds `path`."""
@@ -70,6 +87,7 @@ class GitLine:
     def _catch_up(self) -> None:
         pending, self._replayed = self._facts.earlier[self._replayed :], len(self._facts.earlier)
         for command in pending:
+            self._ignores_changed |= _replaces_ignore_file(command)
             if call := read_call(command) or _as_checkout(command):
                 if call.subcommand in effects.SUBCOMMANDS:
                     self._apply(call)
@@ -152,6 +170,13 @@ def _as_checkout(command: Command) -> GitCall | None:
     if command.program in ("gh", "glab") and command.argv[1:3] in (("pr", "checkout"), ("mr", "checkout")):
         return read_call(Command(argv=("git", "switch", UNKNOWN_BRANCH), cwd=command.cwd, remote=command.remote))
     return None
+
+
+def _replaces_ignore_file(command: Command) -> bool:
+    removed = command.argv[1:] if command.program in ("rm", "mv", "truncate") or "rm" in command.argv[:2] else ()
+    written = (redirect.target for redirect in command.redirects if redirect.operator == ">")
+    paths = (command.path(word) for word in (*removed, *written) if word.endswith(".gitignore"))
+    return any(map(os.path.exists, paths))
 
 
 def _with_included(call: GitCall, key: str, value: str) -> tuple[tuple[str, str], ...]:

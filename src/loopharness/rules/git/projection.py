@@ -14,6 +14,7 @@ from loopharness.vcs.settings import Settings
 
 UNKNOWN_BRANCH = unknown("the current branch")
 UNKNOWN_COMMIT = unknown("a commit")
+WHOLE_TREE = (":/",)
 _CURRENT = ("HEAD", "@")
 
 
@@ -34,10 +35,12 @@ class Projection(Repository):
     previous: str | None = None  # the branch before the line's last switch
     refused: str | None = None  # a branch that the last switch may have failed to reach
     fetched = False
+    ignores_changed = False  # files that git ignores now may not be ignored by then
     grown: frozenset[str] = frozenset()  # refs that gain commits which do not exist yet
     merged: tuple[str, ...] = ()  # commits that those bring in
     staged: tuple[Staging, ...] = ()
     committed: tuple[Staging, ...] | None = None  # `staged` at the line's last commit
+    stashed: Staging | None = None  # what the line's last `git stash` takes
 
     def __init__(self, checkout: Checkout, actual: Repository | None) -> None:
         super().__init__(checkout)
@@ -98,6 +101,11 @@ class Projection(Repository):
         elif not re.search(r"@\{|^[0-9a-f]{4,64}$|HEAD$|-g[0-9a-f]+$", revision):
             return None
         return self.git.query("rev-parse", "--verify", "--quiet", revision) if is_known(revision) else None
+
+    def existing(self, revision: str | None) -> str:
+        """Something to compare files with. What is checked out now stands in for what the line has yet to make."""
+        sha = revision and self.resolve(revision)
+        return sha if sha and is_known(sha) else (self.actual and self.actual.head) or self.empty_tree
 
     def is_grown(self, revision: str) -> bool:
         return any(name in self.grown for name in self.full_names(revision))

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from loopharness.project import LOOP_FOLDER
 from loopharness.rules.facts import Facts
-from loopharness.rules.git.call import read_call
+from loopharness.rules.git.call import GitCall, read_call
 from loopharness.rules.git.line import GitLine
 from loopharness.rules.git.pending import pending_secrets
 from loopharness.rules.git.push_plan import SUBCOMMANDS, Push, Update, plan_push
 from loopharness.rules.rule import Hit, Match
-from loopharness.shell.command import Command, is_known, known_prefix, show
+from loopharness.shell.command import is_known, known_prefix, show
 from loopharness.vcs.git import GitError
 from loopharness.vcs.protection import why_protected
 from loopharness.vcs.repository import HEADS, TAGS
@@ -88,28 +88,19 @@ def with_secrets(match: Match) -> Iterator[Hit]:
                 yield _hit(push, describe(found), *(f"secret {secret.id}" for secret in found))
 
 
-class _Plans:
-    """All of these rules look at one plan of the command."""
-
-    def __init__(self, facts: Facts) -> None:
-        self._line = facts.shared(GitLine)
-        self._command: Command | None = None
-        self._pushes: list[Push] = []
-
-    def of(self, command: Command) -> list[Push]:
-        if command is not self._command:
-            call = read_call(command)
-            self._command, self._pushes = command, []
-            if call and call.subcommand in SUBCOMMANDS:
-                for push in filter(None, (plan_push(call, state) for state in self._line.states(call))):
-                    urls = push.state.push_urls(push.remote)
-                    if not all(url.startswith(("/", ".")) and self._line.starts_empty(call.path(url)) for url in urls):
-                        self._pushes.append(push)
-        return self._pushes
-
-
 def _pushes(match: Match) -> list[Push]:
-    return match.facts.shared(_Plans).of(match.command)
+    return match.facts.shared(GitLine).once(match.command, _plans)
+
+
+def _plans(call: GitCall, line: GitLine) -> list[Push]:
+    if call.subcommand not in SUBCOMMANDS:
+        return []
+    pushes = filter(None, (plan_push(call, state) for state in line.states(call)))
+    return [
+        push
+        for push in pushes
+        if not all(line.starts_empty(call.path(url)) for url in push.state.push_urls(push.remote))
+    ]
 
 
 def _protection(push: Push, branch: str, facts: Facts) -> str | None:

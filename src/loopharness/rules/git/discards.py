@@ -1,0 +1,119 @@
+"""Turning what a git command would lose into a snapshot to take, or a reason why none would do."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from loopharness.project import find_checkout
+from loopharness.rules.files.unsaveable import survey
+from loopharness.rules.git.call import GitCall
+from loopharness.rules.git.line import GitLine
+from loopharness.rules.git.losses import LOSSES
+from loopharness.rules.git.projection import Projection
+from loopharness.rules.rule import Hit, Match
+from loopharness.rules.verdict import Discard
+from loopharness.shell.command import is_known, show
+from loopharness.vcs.changes import RAW, UNTRACKED, read_changes
+from loopharness.vcs.git import GitError
+from loopharness.vcs.snapshots import MAX_FILE_BYTES
+
+SUBCOMMANDS = (*LOSSES, "worktree")
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    discard: Discard | None = None
+    obstacle: str = ""
+
+
+def discards(match: Match) -> Iterator[Hit]:
+    return (Hit(discard=outcome.discard) for outcome in _outcomes(match) if outcome.discard)
+
+
+def beyond_a_snapshot(match: Match) -> Iterator[Hit]:
+    return (Hit(why=outcome.obstacle) for outcome in _outcomes(match) if outcome.obstacle)
+
+
+def _outcomes(match: Match) -> list[_Outcome]:
+    return match.facts.shared(GitLine).once(match.command, _assess)
+
+
+def _assess(call: GitCall, line: GitLine) -> list[_Outcome]:
+    if call.subcommand not in SUBCOMMANDS or call.options.has("dry-run"):
+        return []
+    if call.subcommand == "worktree":
+        return _removed_worktrees(call, line)
+    # The states differ in branches and config. The files are the same in all, and costly to list.
+    losses = [(loss, state) for state in line.states(call) if (loss := LOSSES[call.subcommand](call, state))]
+    if not losses or line.creates(call.folder):
+        return []
+    loss, state = losses[-1]
+    if call.command.remote:
+        return [_Outcome(obstacle=f"It discards work in {show(call.command.remote)}, where no snapshot can be taken.")]
+    if not all(is_known(place) for place in (call.folder, call.git_dir or "", call.work_tree or "")):
+        return [_Outcome(obstacle="It discards work in a folder that is not known yet, so no snapshot can be taken.")]
+    if state.actual is None:
+        return []  # git will find no repository there
+    refs = {ref for loss, _ in losses for ref in loss.refs if is_known(ref)}
+    if loss.files and state.branch != state.actual.branch:
+        refs.add("HEAD")  # the files are saved as they are on the branch that the line leaves
+    try:
+        files = {*loss.files(), *_swept_in(call, state)} if loss.files else set()
+        outcome = _saving(state, files, refs, whole=loss.whole)
+    except GitError as error:
+        return [_Outcome(obstacle=f"What it would discard cannot be worked out: {error}")]
+    if outcome.discard and any(os.path.basename(path) == ".gitignore" for path in outcome.discard.paths):
+        line.note_changed_ignores()
+    return [outcome]
+
+
+def _swept_in(call: GitCall, state: Projection) -> set[str]:
+    """What the line's own `git add` or `git reset` brings within the command's reach."""
+    names: set[str] = set()
+    for staging in state.staged:
+        if (staging.removes or call.subcommand != "clean") and os.path.isdir(staging.folder):
+            git, scope = state.git_in(staging.folder), ("--", *staging.pathspecs)
+            changes = git.names("diff-index", *RAW, "--ignore-submodules", state.existing(None), *scope)
+            names |= {change.path for change in read_changes(changes)}
+            names |= {name for name in git.names(*UNTRACKED, *scope) if name[-1] != "/"} if staging.untracked else set()
+    return names
+
+
+def _saving(state: Projection, files: set[str], refs: set[str], *, whole: bool) -> _Outcome:
+    top = state.checkout.top
+    paths = {os.path.normpath(top / name) for name in files}
+    found = survey(top, paths if whole else filter(_is_awkward, paths))
+    obstacle = next(iter(found.unsaveable.values()), "")
+    if paths and (holder := find_checkout(top)) != state.checkout:
+        obstacle = f"`{top}` is not {'that' if holder else 'a'} repository's own work tree, so no snapshot holds it."
+    return _Outcome(
+        Discard(top=top, paths=tuple(sorted(paths - found.rebuildable)), refs=tuple(sorted(refs))), obstacle
+    )
+
+
+def _is_awkward(path: str) -> bool:
+    """A snapshot takes any plain file that is named, so only these need a closer look."""
+    return not os.path.islink(path) and (
+        os.path.isdir(path) or (os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES)
+    )
+
+
+def _removed_worktrees(call: GitCall, line: GitLine) -> list[_Outcome]:
+    """Git refuses to remove a work tree with changes unless it is forced, but it always takes the ignored files."""
+    action, name, *_ = [*call.options.words, "", ""]
+    if action != "remove" or not name or line.creates(call.path(name)):
+        return []
+    if call.command.remote:
+        where = show(call.command.remote)
+        return [_Outcome(obstacle=f"It discards work in {where}, where no snapshot can be taken.")] * call.options.has(
+            "force"
+        )
+    state, outcomes = line.states(call)[0], []
+    for pointer in state.checkout.common_dir.glob("worktrees/*/gitdir"):
+        top = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).parent.resolve()
+        is_meant = not is_known(name) or str(top) == call.path(name) or str(top).endswith(f"/{name.strip('/')}")
+        if is_meant and (checkout := find_checkout(top)) and checkout.top == top:
+            found = survey(top, [entry for entry in os.listdir(top) if entry != ".git"])
+            saved = Discard(top=top, paths=tuple(sorted(found.uncommitted))) if call.options.has("force") else None
+            outcomes.append(_Outcome(saved, next(iter(found.unsaveable.values()), "")))
+    return outcomes

@@ -1,0 +1,250 @@
+"""What each of git's discarding commands would overwrite or delete."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from loopharness.rules.git.call import GitCall
+from loopharness.rules.git.effects import switch_target
+from loopharness.rules.git.projection import WHOLE_TREE, Projection
+from loopharness.shell.command import is_known
+from loopharness.vcs.changes import GITLINK, RAW, UNTRACKED, read_changes
+from loopharness.vcs.git import Git, unquoted
+from loopharness.vcs.repository import HEADS, TAGS
+from loopharness.vcs.snapshots.model import STASH
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A discard as its words give it. `files` asks git for the names, and is called only if the repository is there."""
+
+    files: Callable[[], Iterable[str]] | None = None  # absolute, or relative to the top
+    refs: Sequence[str] = ()
+    whole: bool = False  # the files go whether or not git ignores them
+
+
+def _changed_files(
+    call: GitCall, state: Projection, source: str | None = None, pathspecs: Sequence[str] = WHOLE_TREE
+) -> set[str]:
+    """The files that a checkout of `source`, or of the index, would rewrite or remove."""
+    git, scope = _git_and_scope(call, state, pathspecs)
+    recursing = call.options.choice("recurse-submodules")
+    recursing = state.settings.flag("submodule.recurse") if recursing is None else recursing
+    raw = (*RAW, f"--ignore-submodules={'none' if recursing else 'all'}")
+    tree = source and state.existing(source)
+    diffs = [("diff-index", *raw, tree), ("diff-index", "--cached", *raw, tree)] if tree else [("diff-files", *raw)]
+    flags, *listings = git.names_of_each(
+        *((*command, *scope) for command in (("ls-files", "-z", "-v", "--full-name"), *diffs))
+    )
+    assumed_unchanged = {entry[2:] for entry in flags if entry[0] == "h"}
+    return assumed_unchanged | {change.path for listing in listings for change in read_changes(listing)}
+
+
+def _untracked_files(state: Projection, *, ignored: bool = False) -> list[str]:
+    with_ignored = state.git.names(*UNTRACKED, "--ignored", "--directory") if ignored else []
+    return state.git.names(*UNTRACKED) + with_ignored
+
+
+def _git_and_scope(call: GitCall, state: Projection, pathspecs: Sequence[str]) -> tuple[Git, list[str]]:
+    inside = os.path.isdir(call.folder) and Path(call.folder).is_relative_to(state.checkout.top)
+    exact = inside and pathspecs and all(map(is_known, pathspecs)) and not call.options.has("pathspec-from-file")
+    return (state.git_in(call.folder), ["--", *pathspecs]) if exact else (state.git, ["--", *WHOLE_TREE])
+
+
+def _matching(state: Projection, prefix: str, names: Iterable[str]) -> list[str]:
+    """An unknown name could be any ref of the kind."""
+    names = list(names)
+    if all(map(is_known, names)):
+        return [prefix + name for name in names if prefix + name in state.refs]
+    return [name for name in state.refs if name.startswith(prefix) and is_known(name)]
+
+
+def _reset(call: GitCall, state: Projection) -> Loss | None:
+    if not call.options.has("hard", "merge"):
+        return None
+    target = next(iter(call.options.operands), "HEAD")
+    return Loss(lambda: _changed_files(call, state, target), [] if target in ("HEAD", "@") else [state.head_ref])
+
+
+def _checkout(call: GitCall, state: Projection) -> Loss | None:
+    options = call.options
+    first, *rest = options.operands or [""]
+    if options.has("b", "B", "orphan", "detach", "track"):
+        return _switch(call, state)
+    if options.after_dashes or options.has("pathspec-from-file"):
+        return Loss(lambda: _changed_files(call, state, first or None, options.after_dashes or ()))
+    could_be_path = not is_known(first) or os.path.lexists(call.path(first)) or any(c in first for c in "*?[:")
+    if not (rest or options.has("patch") or (first and could_be_path and options.after_dashes is None)):
+        return _switch(call, state)
+    if not first or not (state.resolve(first) or (not rest and state.remote_namesake(first))):
+        return Loss(lambda: _changed_files(call, state, None if is_known(first) else "HEAD", options.operands))
+    return (
+        Loss(lambda: _changed_files(call, state, first, rest)) if rest or options.has("patch") else _switch(call, state)
+    )
+
+
+def _switch(call: GitCall, state: Projection) -> Loss | None:
+    options = call.options
+    replaced = _matching(state, HEADS, names) if (names := options.values("B", "force-create")) else []
+    if not options.has("force", "discard-changes"):
+        return Loss(refs=replaced) if replaced else None
+    target = next(iter(options.words), None) or switch_target(call) or "HEAD"
+
+    def files() -> set[str]:
+        source = target if state.resolve(target) else state.remote_namesake(target) or "HEAD"
+        return _changed_files(call, state, "HEAD") | _changed_files(call, state, source)
+
+    return Loss(files, [*replaced, *["HEAD"] * (target != "HEAD")])
+
+
+def _restore(call: GitCall, state: Projection) -> Loss | None:
+    options = call.options
+    if options.has("staged") and not options.has("worktree"):
+        return None
+    source = options.value("source") or ("HEAD" if options.has("staged") else None)
+    return Loss(lambda: _changed_files(call, state, source, options.words))
+
+
+def _clean(call: GitCall, state: Projection) -> Loss:
+    options = call.options
+    unsure = not all(is_known(name) for name, _ in options.given)
+
+    def files() -> Iterable[str]:
+        git, scope = _git_and_scope(call, state, options.words or ["."])
+        flags = [f"-{letter}" for letter in "dxX" if options.has(letter)]
+        if unsure or (state.ignores_changed and not options.has("x", "X")):
+            flags = ["-d", "-x"] if unsure else [*flags, "-x"]
+        flags += ["-f" for name, _ in options.given if name == "force"]
+        flags += [f"--exclude={pattern}" for pattern in options.values("exclude") if is_known(pattern)]
+        # Git alone knows how these options combine. Without pathspecs it also spares untracked folders.
+        flags += [] if not options.words else scope if git is not state.git else ["-d"]
+        listing = git.text("clean", "--dry-run", *flags, env={"LC_ALL": "C"}).split("\n")
+        names = (line.removeprefix("Would remove ") for line in listing if line.startswith("Would remove "))
+        return [os.path.normpath(git.folder / unquoted(name)) for name in names]
+
+    return Loss(files, whole=True)
+
+
+def _stash(call: GitCall, state: Projection) -> Loss | None:
+    if call.options.words[:1] not in (["drop"], ["clear"]):
+        return None
+    if state.stashed is None:
+        return Loss(refs=[STASH])
+    # A stash that the line has yet to make cannot be saved, so the files that would go into it are.
+    stashed = state.stashed
+
+    def files() -> set[str]:
+        others = _untracked_files(state, ignored=stashed.ignored) if stashed.untracked else []
+        return _changed_files(call, state, "HEAD") | set(others)
+
+    return Loss(files, [STASH], whole=stashed.ignored)
+
+
+def _branch(call: GitCall, state: Projection) -> Loss | None:
+    options = call.options
+    if options.has("remotes") or not options.has("D", "M", "C", "force"):
+        return None
+    names = options.words
+    if options.has("M", "C", "move", "copy"):
+        names = names[-1:]
+    elif not options.has("D", "delete"):
+        names = names[:1]
+    refs = _matching(state, HEADS, names)
+    return Loss(refs=refs) if refs or options.has("D", "delete") else None
+
+
+def _tag(call: GitCall, state: Projection) -> Loss | None:
+    options = call.options
+    if options.has("delete"):
+        return Loss(refs=_matching(state, TAGS, options.words))
+    return Loss(refs=refs) if options.has("force") and (refs := _matching(state, TAGS, options.words[:1])) else None
+
+
+def _update_ref(call: GitCall, state: Projection) -> Loss | None:
+    names = [state.head_ref if name == "HEAD" else name for name in call.options.words[:1]]
+    if call.options.has("stdin") or not all(map(is_known, names)):
+        return Loss(refs=[name for name in state.refs if name.startswith((HEADS, TAGS, STASH))])
+    return Loss(refs=refs) if (refs := _matching(state, "", names)) else None
+
+
+def _rm(call: GitCall, state: Projection) -> Loss | None:
+    """Without --force, git removes only what it has committed."""
+    if not call.options.has("force") or call.options.has("cached"):
+        return None
+
+    def files() -> list[str]:
+        git, scope = _git_and_scope(call, state, call.options.words)
+        return (
+            git.names("ls-files", "-z", "--full-name", *scope)
+            if git is not state.git
+            else [*_changed_files(call, state, "HEAD")]
+        )
+
+    return Loss(files)
+
+
+def _mv(call: GitCall, state: Projection) -> Loss | None:
+    words = call.options.words
+    if not call.options.has("force") or len(words) < 2:
+        return None
+    if not all(map(is_known, words)):
+        return Loss(lambda: _changed_files(call, state, "HEAD"))
+    *sources, target = map(call.path, words)
+    targets = [f"{target}/{os.path.basename(source)}" for source in sources] if os.path.isdir(target) else [target]
+    return Loss(lambda: [*sources, *targets]) if any(map(os.path.lexists, targets)) else None
+
+
+def _abort(call: GitCall, state: Projection) -> Loss | None:
+    """Conflicts that were resolved so far are thrown away."""
+    return Loss(lambda: _changed_files(call, state, "HEAD")) if call.options.has("abort", "skip") else None
+
+
+def _read_tree(call: GitCall, state: Projection) -> Loss | None:
+    tree = next(reversed(call.options.words), "HEAD")
+    return (
+        Loss(lambda: _changed_files(call, state, tree)) if call.options.has("u") and call.options.has("reset") else None
+    )
+
+
+def _checkout_index(call: GitCall, state: Projection) -> Loss | None:
+    overwrites = call.options.has("force") and not call.options.has("prefix")
+    return Loss(lambda: _changed_files(call, state, None, call.options.words)) if overwrites else None
+
+
+def _submodule(call: GitCall, state: Projection) -> Loss | None:
+    action, *pathspecs = call.options.words or [""]
+    if action not in ("deinit", "update") or not call.options.has("force"):
+        return None
+
+    def files() -> list[str]:
+        git, scope = _git_and_scope(call, state, pathspecs)
+        if action == "deinit":
+            entries = git.names("ls-files", "-z", "--stage", "--full-name", *scope)
+            return [entry.partition("\t")[2] for entry in entries if entry.startswith(GITLINK)]
+        # An update keeps untracked files, and the commits that it moves away from.
+        entries = git.names(
+            "status", "--porcelain=v2", "-z", "--no-renames", "-uno", "--ignore-submodules=untracked", *scope
+        )
+        return [entry.split(" ", 8)[8] for entry in entries if entry.startswith("1 ") and entry[5:8:2] == "SM"]
+
+    return Loss(files)
+
+
+LOSSES: dict[str, Callable[[GitCall, Projection], Loss | None]] = {
+    "branch": _branch,
+    "checkout": _checkout,
+    "checkout-index": _checkout_index,
+    "clean": _clean,
+    "mv": _mv,
+    "read-tree": _read_tree,
+    "reset": _reset,
+    "restore": _restore,
+    "rm": _rm,
+    "stash": _stash,
+    "submodule": _submodule,
+    "switch": _switch,
+    "tag": _tag,
+    "update-ref": _update_ref,
+    **dict.fromkeys(("am", "cherry-pick", "merge", "rebase", "revert"), _abort),
+}
