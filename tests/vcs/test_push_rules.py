@@ -70,7 +70,7 @@ def test_every_ref_that_git_really_moves_was_foreseen(project, agent, tmp_path):
         ("git switch main; git switch -c feat/x; git push", "protected"),
         ("git worktree add ../side main && cd ../side && git push", "protected"),
         ('git checkout main && git push origin "$(git branch --show-current)"', "protected"),
-        ("git remote add --mirror=push backup x && git push backup", "force"),
+        ("git branch -D main; git remote add --mirror=push backup x && git push backup", "force"),
         ("git clone ../widget-origin.git ../copy && cd ../copy && git push", "unresolved"),
         ("git push $(cat flags) origin feat/x", "unresolved"),
         ('git push origin "v$(cat VERSION)"', "tag"),
@@ -145,7 +145,7 @@ def test_an_agents_push_is_checked_for_secrets(project, agent, setup, line, is_h
 
 @pytest.mark.parametrize(
     ("line", "most"),
-    [("git status && git log -3 && git add -A && git commit -m x && git checkout main", 0), ("git push", 3)],
+    [("git status && git log -3 && git add -A && git commit -m x", 0), ("git checkout main", 0), ("git push", 3)],
 )
 def test_few_git_processes_are_started(project, agent, monkeypatch, line, most):
     project.commit({"a": "1"})

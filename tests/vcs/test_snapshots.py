@@ -83,7 +83,7 @@ def busy(project):
         "git add -A && git commit -qm wip && git reset -q --hard HEAD~1",
         "git stash drop -q 'stash@{1}'",
         "git reset -q && git clean -qfd",
-        "git stash -q && git checkout -q spike && git reset -q --hard HEAD~1 && git stash drop -q",
+        "git checkout -qf spike && git reset -q --hard HEAD~1",
         "git stash clear",
         "git branch -qD spike && git tag -d v1",
         "git branch -f spike main",

@@ -179,7 +179,8 @@ def _stash(call: GitCall, state: Projection) -> Projection:
         case ["branch", name, *_]:
             return _on(create_branch(state, name, "HEAD"), name)
         case [] | ["push" | "save", *_]:
-            others, ignored = options.has("include-untracked", "all"), options.has("all")
+            ignored = options.has("all") or bool(state.stashed and state.stashed.ignored)
+            others = ignored or options.has("include-untracked") or bool(state.stashed and state.stashed.untracked)
             stashed = Staging(folder=call.folder, pathspecs=WHOLE_TREE, untracked=others, ignored=ignored)
             return state.changed(stashed=stashed)
     return state
