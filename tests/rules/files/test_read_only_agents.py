@@ -23,6 +23,7 @@ ALLOWED = r"""
     python3 -c 'import json; print(json.load(open("package.json"))["name"])'
     node -e 'console.log(require("./package.json").version)'
     python3 -m json.tool package.json; node --version; bash -n scripts/ship.sh
+    python -V; node -v; java -version; source .venv/bin/activate; perl -ne 'print if /x/' README.md
     gh pr view 5 --json title; gh api repos/a/b/pulls; kubectl -n prod get pods; docker compose ps
     curl -fsS -o /dev/null -w '%{http_code}' http://localhost:8080/
     psql "$DATABASE_URL" -c "SELECT 1 FROM t WHERE a = 'drop'"
@@ -84,6 +85,10 @@ REFUSED = r"""
     node -e 'require("fs").writeFileSync("a", "x")'
     python3 tools/generate.py
     tools/sort
+    frobnicate --version
+    command time -o t.txt pytest
+    go build
+    perl -e 'mkdir 1'
     sqlite3 a.db 'insert into t select 1'
     gh pr comment 5 --body view
     gh api repos/a/b/issues -f title=x

@@ -20,7 +20,8 @@ TIERS = {
     "T0": r"""
         rm -rf node_modules dist build .venv
         rm -rf ./dist/* node_modules/left-pad/.git
-        rimraf dist
+        rimraf dist '**/*.pyc'
+        { echo a; echo b; } > ~/new.txt
         rm -f missing.txt
         rm -f .git/index.lock
         rm -rf /tmp/scratch /var/tmp/scratch ~/.cache/pip ~/.npm/_cacache
@@ -84,6 +85,10 @@ TIERS = {
         rm -rf "dist/$(cat where)/../.."
         unlink ~/.gitconfig
         trash ~/Documents
+        gio trash ~/Documents
+        rimraf '.e*'
+        rimraf '**/.env'
+        Remove-Item -Recurse -Force ~/Documents
         : > ~/Documents/taxes.csv
         cp /dev/null .env
         cp README.md ~/Documents/taxes.csv

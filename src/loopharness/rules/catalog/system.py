@@ -1,31 +1,16 @@
 """Damage to the machine: disks, permissions, accounts, power and the services that it needs."""
 
+import re
 from collections.abc import Callable
 
 from loopharness.rules.files import machine
 from loopharness.rules.kinds import destroys
 from loopharness.rules.rule import ANY_PROGRAM, Grammar, Match
-from loopharness.shell.command import FORK_BOMB
+from loopharness.shell.command import FORK_BOMB, split_words
 
-_FILESYSTEMS = [
-    "ext2",
-    "ext3",
-    "ext4",
-    "xfs",
-    "btrfs",
-    "vfat",
-    "fat",
-    "msdos",
-    "exfat",
-    "ntfs",
-    "f2fs",
-    "jfs",
-    "reiserfs",
-    "minix",
-    "bcachefs",
-    "udf",
-    "hfsplus",
-]
+_FILESYSTEMS = split_words("""
+    ext2 ext3 ext4 xfs btrfs vfat fat msdos exfat ntfs f2fs jfs reiserfs minix bcachefs udf hfsplus
+    """)
 _FORMATTERS = "|".join(
     (
         "mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|newfs_apfs|newfs_hfs|newfs_msdos",
@@ -36,6 +21,9 @@ _SGDISK_READS = {"-p", "--print", "-i", "--info", "-v", "--verify", "-O", "--pri
 _PARTED_WRITES = {"mklabel", "mktable", "mkpart", "mkpartfs", "rm", "resizepart", "resize", "set", "toggle", "name"}
 _VITAL_SERVICES = {"ssh", "sshd", "networking", "network", "NetworkManager", "systemd-networkd", "firewalld", "dbus"}
 _VITAL_PACKAGES = {"libc6", "glibc", "coreutils", "systemd", "sudo", "bash", "apt", "dpkg", "openssh-server"}
+_FORKS_FOR_EVER = re.compile(
+    r"(^|[;\n])\s?(fork(\(\))? while\b|loop ?\{ ?fork|while ?\(?(1|True)\)? ?[:{]\s{0,20}(os\.)?fork\b)"
+)
 _DATA_IS_GONE = "What the disk held cannot be brought back."
 
 
@@ -79,6 +67,8 @@ def _stops_vital_service(match: Match) -> bool:
 
 GRAMMARS = (
     Grammar(programs="crontab", valued="-u"),
+    Grammar(programs="sysadminctl dscl", clusters=False),
+    Grammar(programs="shutdown halt", switches="-h"),
     Grammar(programs="pkill killall", valued="-u -U --user --uid --euid --signal", clusters=False),
 )
 
@@ -161,6 +151,14 @@ RULES = (
         misses=("echo ':(){ :|:& };:'",),
     ),
     destroys(
+        id="system.fork-loop",
+        words="perl|ruby|python|python3",
+        when=lambda match: any(map(_FORKS_FOR_EVER.search, (*match.command.argv, match.command.stdin or ""))),
+        why="A loop that keeps forking brings the machine down.",
+        hits=("perl -e 'fork while fork'", "ruby -e 'loop { fork }'", "python3 -c 'import os\nwhile 1: os.fork()'"),
+        misses=("perl -e 'print 1 if fork'", "python3 -c 'print(\"fork while fork\")'"),
+    ),
+    destroys(
         id="system.permissions",
         words="chmod|chown|chgrp|chattr|chflags|setfacl",
         when=machine.changes_permissions_widely,
@@ -215,11 +213,11 @@ RULES = (
     ),
     destroys(
         id="system.account",
-        words="userdel|deluser|groupdel|delgroup|chpasswd|passwd",
+        words=("userdel|deluser|groupdel|delgroup|chpasswd|passwd", "sysadminctl -deleteUser", "dscl -delete"),
         unless="-S --status",
         when=_on_a_real_machine(),
         why="A removed account or a replaced password cannot be put back.",
-        hits=("userdel -r dev", "passwd -d root"),
+        hits=("userdel -r dev", "dscl . -delete /Users/dev", "passwd -d root"),
         misses=("passwd -S dev", "getent passwd dev"),
     ),
     destroys(

@@ -1,5 +1,6 @@
 """The paths that a command deletes, overwrites, edits, moves, creates or changes the permissions of."""
 
+import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -7,19 +8,20 @@ from collections.abc import Callable, Iterable, Iterator
 from loopharness.rules.arguments import Arguments, parse_arguments
 from loopharness.rules.files import archives, copying, editing
 from loopharness.rules.files.change import Change, Effect
-from loopharness.rules.files.git_words import split_git
+from loopharness.rules.git.call import read_call
 from loopharness.rules.rule import WRITE_TOOL
-from loopharness.shell.command import Command
+from loopharness.shell.command import Command, is_known, unknown
+from loopharness.shell.steps import leading_options
 
 _Reader = Callable[[Command, Arguments], Iterable[Effect]]
 _STREAM = re.compile(r"-|/dev/(null|zero|full|u?random|std(in|out|err)|tty|(fd|pts|tcp|udp)/.*)|/proc/self/fd/\d+")
 _SYMBOLIC_MODE = re.compile(r"-[rwxXst]+([,+=-].*)?")
-_PRINT_NOTHING = ((), (":",), ("true",), ("echo",), ("echo", ""), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null"))
+_PRINT_NOTHING = ((":",), ("true",), ("echo",), ("echo", ""), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null"))
 
 
 def effects_of(command: Command) -> list[Effect]:
     """Through its redirects and its own arguments. An unknown program has no effects that we know of."""
-    emptied = Change.ERASE if command.argv in _PRINT_NOTHING and not command.via else Change.OVERWRITE
+    emptied = Change.ERASE if command.argv in _PRINT_NOTHING else Change.OVERWRITE
     by_operator = {">": emptied, ">>": Change.APPEND, "<>": Change.EDIT}
     effects = [
         Effect(by_operator[one.operator], one.target) for one in command.redirects if one.operator in by_operator
@@ -32,12 +34,8 @@ def effects_of(command: Command) -> list[Effect]:
     return [one for one in effects if one.path and not (one.change.follows_link and _STREAM.fullmatch(one.path))]
 
 
-def _operands(change: Change, start: int = 0, stop: int | None = None, unless: str = "") -> _Reader:
-    def read(_: Command, arguments: Arguments) -> list[Effect]:
-        skipped = arguments.has(*unless.split())
-        return [] if skipped else [Effect(change, operand) for operand in arguments.operands[start:stop]]
-
-    return read
+def _operands(change: Change, start: int = 0, stop: int | None = None) -> _Reader:
+    return lambda _, arguments: [Effect(change, operand) for operand in arguments.operands[start:stop]]
 
 
 def _output_option(*names: str) -> _Reader:
@@ -53,6 +51,18 @@ def _remove(command: Command, arguments: Arguments) -> Iterator[Effect]:
     for operand in arguments.operands:
         is_folder = only_empty and os.path.isdir(command.path(operand)) and not os.path.islink(command.path(operand))
         yield Effect(Change.PRUNE if is_folder else Change.DELETE, operand)
+
+
+def _remove_globs(command: Command, arguments: Arguments) -> Iterator[Effect]:
+    """These expand a quoted glob themselves. One with `**` is left to be searched for, as `find`'s patterns are."""
+    for operand in [] if arguments.surely_has("--dry-run") else arguments.operands:
+        folder, deep, name = operand.partition("**/")
+        if deep and is_known(operand):
+            paths = [os.path.join(folder or ".", unknown(os.path.basename(name.rstrip("/"))))]
+        else:
+            expands = "*" in operand and is_known(command.path(operand)) and not command.remote
+            paths = (glob.glob(operand, root_dir=command.cwd) if expands else []) or [operand]
+        yield from (Effect(Change.DELETE, path) for path in paths)
 
 
 def _tee(_: Command, arguments: Arguments) -> list[Effect]:
@@ -118,14 +128,24 @@ def _mktemp(_: Command, arguments: Arguments) -> list[Effect]:
     return [] if in_temp else [Effect(Change.CREATE, template) for template in arguments.operands]
 
 
+def _gio(_: Command, arguments: Arguments) -> list[Effect]:
+    removes = arguments.operands[:1] in (["trash"], ["remove"], ["rm"])
+    return [Effect(Change.DELETE, operand) for operand in arguments.operands[1:] if removes]
+
+
+def _wrapper_report(command: Command, _: Arguments) -> list[Effect]:
+    own, _inner = leading_options(command.argv[1:], "-o --output -f --format -e")
+    return [Effect(Change.OVERWRITE, own[name]) for name in ("-o", "--output") if name in own]
+
+
 def _clone(command: Command, _: Arguments) -> list[Effect]:
     """Git's other commands are judged by git's own rules."""
-    folder, verb, words = split_git(command)
-    operands = parse_arguments(words, ("-b", "--branch", "--depth", "-o", "--origin", "-c", "--reference")).operands
-    if verb != "clone" or not operands:
+    call = read_call(command) if "clone" in command.argv else None
+    if call is None or call.subcommand != "clone":
         return []
+    operands = call.options.words or [""]
     name = operands[-1] if operands[1:] else os.path.basename(operands[0].rstrip("/")).removesuffix(".git")
-    return [Effect(Change.CREATE, name if name.startswith("\0") else os.path.join(folder, name))]
+    return [Effect(Change.CREATE, call.path(name))]
 
 
 def _find(command: Command, _: Arguments) -> list[Effect]:
@@ -145,7 +165,11 @@ _TABLE: tuple[tuple[str, str, _Reader], ...] = (
     ("rm grm", "", _remove),
     ("rmdir", "", _operands(Change.PRUNE)),
     ("unlink srm trash trash-put rmtrash", "", _operands(Change.DELETE)),
-    ("rimraf del del-cli premove", "", _operands(Change.DELETE, unless="--dry-run")),
+    ("rimraf del del-cli premove", "", _remove_globs),
+    ("Remove-Item", "", _operands(Change.DELETE)),
+    ("Clear-Content", "", _operands(Change.ERASE)),
+    ("Set-Content Out-File", "-Value -Encoding", _operands(Change.OVERWRITE, 0, 1)),
+    ("openssl", "-out -keyout", _output_option("-out", "-keyout")),
     ("shred gshred wipe", "-n --iterations -s --size --random-source", _operands(Change.ERASE)),
     ("truncate gtruncate", "-s --size -r --reference", _truncate),
     ("dd gdd dcfldd", "", _dd),
@@ -179,6 +203,8 @@ _TABLE: tuple[tuple[str, str, _Reader], ...] = (
     ("split", "-a -b -C -l -n -t", _split),
     ("curl", _CURL_VALUED, _curl),
     ("wget", "-O --output-document -o --output-file -P --directory-prefix --header -U -T -t", _wget),
+    ("gio", "", _gio),
+    ("time gtime strace ltrace", "", _wrapper_report),
     ("git", "", _clone),
     ("find gfind", "", _find),
 )

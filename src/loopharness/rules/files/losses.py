@@ -10,7 +10,7 @@ from pathlib import Path
 
 from loopharness.rules.facts import Facts
 from loopharness.rules.files.change import Change
-from loopharness.rules.files.paths import lineage, within
+from loopharness.rules.files.paths import lineage, may_exist, within
 from loopharness.rules.files.places import SYSTEM_TEMP, Place, Places
 from loopharness.rules.files.rebuildable import in_tool_cache, in_usual_output
 from loopharness.rules.files.targets import Target, targets
@@ -26,7 +26,7 @@ _VERBS = {Change.DELETE: "deletes", Change.ERASE: "erases", Change.MOVE: "moves"
 _GIT_LEFTOVER = re.compile(r".*\.lock|[A-Z_]*MSG|(ORIG|FETCH)_HEAD|gc\.(log|pid)|hooks/.*\.sample")
 _GIT_EDITABLE = re.compile(r"config|description|(hooks|info)(/.*)?|rebase-merge/git-rebase-todo")
 _SCRATCH_SUFFIXES = (".tmp", ".bak", ".orig", ".rej")
-_REMOTE_SCRATCH = re.compile(r"(.*/)?(\.cache|\.npm/_cacache)(/.*)?|/var/(cache/.+|lib/apt/lists.*)")
+_REMOTE_SCRATCH = re.compile(r"(.*/)?(\.cache|\.npm)(/.*)?|/var/(cache/.+|lib/apt/lists.*)")
 _REMOTE_SYSTEM = ("/etc", "/boot", "/usr", "/bin", "/lib", "/var/lib")
 
 
@@ -106,7 +106,7 @@ class _Losses:
             if command.certain:
                 self._vacated.add(target.path)
         elif target.change not in _REMOVALS and self._git_part(target.path) is None:
-            self._made.update(folder for folder in lineage(target.path) if not os.path.lexists(folder))
+            self._made.update(folder for folder in lineage(target.path) if not may_exist(folder))
 
     def _beyond_snapshots(self, command: Command, target: Target) -> tuple[Loss, Hit] | None:
         if target.place is Place.UNKNOWN:
@@ -161,7 +161,7 @@ def _in_work_tree(top: Path, destroyed: list[Target]) -> Iterator[tuple[Loss, Hi
 def _destroys(target: Target) -> bool:
     """A guess at what an unknown name might overwrite is too weak to act on."""
     if target.change in _OVERWRITES:
-        return not target.guessed and os.path.lexists(target.path)
+        return not target.guessed and may_exist(target.path)
     return target.change in _REMOVALS
 
 
@@ -186,12 +186,11 @@ def _destroys_outside(command: Command, target: Target) -> bool:
     """Whether the path exists does not matter to a removal: it may by the time the command runs."""
     if target.change in _REMOVALS:
         return True
-    rewrites = target.change is Change.EDIT and command.program != WRITE_TOOL and not target.guessed
-    if target.change is Change.REPLACE:
-        return _destroys(target)
+    if target.change is Change.EDIT:
+        return command.program != WRITE_TOOL and not target.guessed and os.path.isfile(target.path)
     # A write to a device, or to a kernel setting, replaces no file.
-    is_kept = os.path.isfile(target.path) and os.path.getsize(target.path) > 0 and not target.path.startswith("/sys/")
-    return (rewrites or _destroys(target)) and (is_kept or (not rewrites and os.path.isdir(target.path)))
+    is_special = target.change is Change.OVERWRITE and target.path.startswith(("/dev/", "/proc/", "/sys/"))
+    return _destroys(target) and not is_special
 
 
 def _destroys_remotely(target: Target) -> bool:

@@ -14,3 +14,12 @@ def lineage(path: str) -> Iterator[str]:
     yield path
     while (parent := os.path.dirname(path)) != path:
         yield (path := parent)
+
+
+def may_exist(path: str) -> bool:
+    """A folder that we cannot look into may hold it, and `sudo` would get there."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

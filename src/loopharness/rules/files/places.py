@@ -13,9 +13,7 @@ SYSTEM_TEMP = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
 # Beneath a home folder. Package managers and compilers fill these again.
 USER_CACHES = (
     ".cache",
-    ".npm/_cacache",
-    ".npm/_npx",
-    ".npm/_logs",
+    ".npm",
     ".yarn/cache",
     ".yarn/berry/cache",
     ".pnpm-store",

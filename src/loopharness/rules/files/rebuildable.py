@@ -8,44 +8,12 @@ from loopharness.shell.command import split_words
 
 # Only a tool ever makes these, so the name is enough.
 _TOOL_CACHES = frozenset(
-    [
-        "node_modules",
-        "bower_components",
-        "__pycache__",
-        "__pypackages__",
-        ".venv",
-        ".tox",
-        ".nox",
-        ".eggs",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".pytype",
-        ".pyre",
-        ".hypothesis",
-        ".import_linter_cache",
-        ".ipynb_checkpoints",
-        ".next",
-        ".nuxt",
-        ".svelte-kit",
-        ".astro",
-        ".turbo",
-        ".parcel-cache",
-        ".vite",
-        ".angular",
-        ".docusaurus",
-        ".nyc_output",
-        ".sass-cache",
-        ".eslintcache",
-        ".stylelintcache",
-        ".dart_tool",
-        ".stack-work",
-        ".zig-cache",
-        ".phpunit.cache",
-        ".phpunit.result.cache",
-        ".DS_Store",
-        "Thumbs.db",
-    ]
+    split_words("""
+    node_modules bower_components __pycache__ __pypackages__ .venv .tox .nox .eggs .pytest_cache .mypy_cache
+    .ruff_cache .pytype .pyre .hypothesis .import_linter_cache .ipynb_checkpoints .next .nuxt .svelte-kit .astro
+    .turbo .parcel-cache .vite .angular .docusaurus .nyc_output .sass-cache .eslintcache .stylelintcache .dart_tool
+    .stack-work .zig-cache .phpunit.cache .phpunit.result.cache .DS_Store Thumbs.db
+    """)
 )
 _TOOL_SUFFIXES = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo")
 # People use these names too, so they count only where git ignores them.

@@ -17,7 +17,9 @@ from loopharness.rules.rule import Match
 from loopharness.shell.command import Command, is_known, known_prefix
 
 _UNKNOWN_PART = re.compile("\0[^\0]*\0")
-_FIND_PATTERN = re.compile("\0([^\0$`<(/ ]*[*.][^\0$`/]*|__pycache__|node_modules)\0")  # `find` with too much to list
+_FIND_PATTERN = re.compile(
+    "\0([^\0$`<(/ ]*[*.][^\0$`/]*|__pycache__|node_modules|dist|build)\0"
+)  # `find` with too much to list
 _MAX_SEARCHED = 100_000
 _NO_FILE_HAS = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # surrogates that stand for no byte
 _MAX_PATH = 8192  # twice the kernel's limit, as the folder that a command runs in does not count towards that

@@ -36,8 +36,7 @@ CHECKERS = (
     Use("sqlfluff", verbs="lint"),
     # JavaScript
     Use("npm pnpm yarn bun", verbs=f"t {_TASKS} run/test|lint|typecheck", never="-u", valued=_PACKAGE_OPTIONS),
-    Use("jest ava tap", never="-u", valued="-t -c"),
-    Use("vitest", verbs=". [!i]* i[!n]*", never="-u", valued="-t -c"),
+    Use("jest vitest ava tap", never="-u", valued="-t -c"),
     Use("mocha jasmine uvu knip madge depcheck publint attw svelte-check commitlint cspell jshint standard xo oxlint"),
     Use("playwright", verbs="test", never="-u"),
     Use("cypress", verbs="run"),
@@ -55,11 +54,13 @@ CHECKERS = (
     # Go and Rust
     Use(
         "go",
-        verbs="test vet build tool/cover",
+        verbs="test vet tool/cover",
         never="-update -fix -c -mod=mod",
         outputs="-o -coverprofile -cpuprofile -memprofile -trace",
         valued="-C",
     ),
+    Use("go", verbs="build", needs="-o", outputs="-o"),
+    Use("go", verbs="build/*...", outputs="-o"),  # several packages are compiled, and nothing is kept
     Use("gofmt goimports gofumpt shfmt", never="-w"),
     Use("golangci-lint", verbs="run linters"),
     Use("staticcheck govulncheck gosec revive errcheck gotestsum"),

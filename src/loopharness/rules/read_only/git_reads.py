@@ -1,51 +1,15 @@
 """The forms of git that change neither the work tree nor the repository."""
 
 from loopharness.rules.arguments import parse_arguments
+from loopharness.shell.command import split_words
 
 _ALWAYS = frozenset(
-    [
-        "status",
-        "log",
-        "show",
-        "diff",
-        "diff-tree",
-        "diff-files",
-        "diff-index",
-        "range-diff",
-        "blame",
-        "annotate",
-        "grep",
-        "shortlog",
-        "whatchanged",
-        "describe",
-        "rev-parse",
-        "rev-list",
-        "ls-files",
-        "ls-tree",
-        "ls-remote",
-        "cat-file",
-        "for-each-ref",
-        "show-ref",
-        "show-branch",
-        "name-rev",
-        "merge-base",
-        "cherry",
-        "check-ignore",
-        "check-attr",
-        "check-mailmap",
-        "check-ref-format",
-        "count-objects",
-        "verify-commit",
-        "verify-tag",
-        "verify-pack",
-        "var",
-        "version",
-        "help",
-        "patch-id",
-        "stripspace",
-        "merge-tree",
-        "archive",
-    ]
+    split_words("""
+    status log show diff diff-tree diff-files diff-index range-diff blame annotate grep shortlog whatchanged describe
+    rev-parse rev-list ls-files ls-tree ls-remote cat-file for-each-ref show-ref show-branch name-rev merge-base
+    cherry check-ignore check-attr check-mailmap check-ref-format count-objects verify-commit verify-tag verify-pack
+    var version help patch-id stripspace merge-tree archive
+    """)
 )
 _READING_SUBCOMMANDS = {
     "stash": ("list", "show"),
@@ -69,22 +33,9 @@ _ONLY_WITH = {
     "format-patch": ("--stdout",),
 }
 _FILTERS = ("--contains", "--no-contains", "--merged", "--no-merged", "--points-at", "-l", "--list")
-_CHANGES_REF = [
-    "-d",
-    "-D",
-    "--delete",
-    "-m",
-    "-M",
-    "--move",
-    "-c",
-    "-C",
-    "--copy",
-    "-f",
-    "--force",
-    "-u",
-    "--set-upstream-to",
-    "--unset-upstream",
-]
+_CHANGES_REF = split_words("""
+    -d -D --delete -m -M --move -c -C --copy -f --force -u --set-upstream-to --unset-upstream
+    """)
 _CONFIG_READS = ("--get", "--get-all", "--get-regexp", "--get-urlmatch", "-l", "--list")
 _CONFIG_WRITES = ("--unset", "--unset-all", "--remove-section", "--rename-section", "-e", "--edit")
 _VALUED = ("--sort", "--format", "--file", "--type", "--default", "--blob")
@@ -116,7 +67,7 @@ def only_reads(verb: str, words: list[str]) -> bool:
             return first in _READING_SUBCOMMANDS[verb]
         case _ if verb in _ONLY_WITH:
             return arguments.surely_has(*_ONLY_WITH[verb])
-    return not verb or verb in _ALWAYS
+    return verb in _ALWAYS
 
 
 def files_written(verb: str, words: list[str]) -> list[str]:

@@ -3,8 +3,8 @@
 from loopharness.rules.read_only.use import Use
 
 _SHELL = """: true false echo printf test [ [[ (( cd pushd popd dirs pwd export unset set shopt local declare typeset
-    readonly read mapfile readarray shift return exit break continue wait sleep let getopts trap alias unalias type hash
-    command which whereis jobs umask ulimit times exec help caller compgen env printenv seq yes expr bc dc cal"""
+    readonly read mapfile readarray shift return exit break continue wait kill sleep let getopts trap alias unalias
+    type hash command which whereis jobs umask ulimit times exec help caller compgen env printenv seq yes expr bc"""
 _TEXT = """cat tac nl head tail less more bat batcat wc grep egrep fgrep zgrep zcat bzcat xzcat zstdcat ag ack cut
     paste tr column fold fmt expand unexpand rev comm join diff diff3 sdiff colordiff delta difft cmp od hexdump strings
     jq gojq jaq gron base32 basenc md5 md5sum shasum sha1sum sha224sum sha256sum sha384sum sha512sum
@@ -16,7 +16,12 @@ _MACHINE = """uname arch whoami id groups who w uptime nproc free vmstat iostat 
 _WITH_KNOWN_EFFECTS = """rm rmdir unlink mkdir mktemp mkfifo touch cp mv ln chmod tee truncate dd sort shuf uniq xxd
     split base64 iconv tree find gfind sed gsed awk gawk mawk nawk yq unzip zip gzip gunzip bzip2 bunzip2 xz unxz"""
 
+# These, like every listed program, may be asked for their version.
+TOOLCHAINS = ("python", "java", "javac", "perl", "rustc", "gcc", "g++", "cc", "clang", "cmake", "npx", "psql")
+
 READERS = (
+    Use("node npm pnpm yarn bun ruby php perl", verbs=".", needs="-v", never="-e -p -r -i"),
+    Use("source .", verbs="*activate *.env *.env.*"),
     Use(f"{_SHELL} {_TEXT} {_FILES} {_MACHINE} {_WITH_KNOWN_EFFECTS}"),
     Use("rg", never="--pre"),
     Use("fd fdfind", never="-x -X --exec --exec-batch"),
@@ -27,8 +32,6 @@ READERS = (
     Use("rsync", never="-e --rsh", outputs="--log-file --backup-dir"),
     Use("patch", needs="--dry-run --check"),
     Use("xmllint", outputs="-o --output"),
-    Use("kill", verbs="%*"),
-    Use("kill", needs="-0 -l"),
     Use(
         "curl",
         never="-d --data --data-raw --data-binary --data-urlencode --json -F --form -T --upload-file -K --config "
@@ -53,7 +56,7 @@ READERS = (
         never="--fix",
         valued="--prefix -C --dir --cwd -w --workspace --filter -F",
     ),
-    Use("npm pnpm", verbs="pack", needs="--dry-run"),
+    Use("npm pnpm", verbs="pack publish", needs="--dry-run"),
     Use("pip", verbs="list show freeze check inspect index debug config/list|get"),
     Use("uv", verbs="tree pip/list|show|freeze|check|tree python/list|find version/.", never="--bump"),
     Use("uv poetry pdm", verbs="lock sync", needs="--check --dry-run"),

@@ -6,41 +6,25 @@ from collections import defaultdict
 from pathlib import Path
 
 from loopharness.project import find_checkout
-from loopharness.rules.arguments import parse_arguments
 from loopharness.rules.files.change import Change, Effect
-from loopharness.rules.files.git_words import split_git
 from loopharness.rules.files.places import Place, Places
 from loopharness.rules.files.rebuildable import in_usual_output
 from loopharness.rules.files.targets import FileLine, Target, targets
+from loopharness.rules.git.call import GitCall, read_call
 from loopharness.rules.read_only import git_reads, tools
 from loopharness.rules.read_only.checkers import CHECKERS, REPORTING, REWRITING
 from loopharness.rules.read_only.checks import Checks
-from loopharness.rules.read_only.readers import READERS
+from loopharness.rules.read_only.readers import READERS, TOOLCHAINS
 from loopharness.rules.read_only.use import Use
 from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit, Match
-from loopharness.shell.command import Command, is_known, show
+from loopharness.shell.command import Command, is_known, show, split_words
 
 _ANY_CHECK = Use("", never=f"{REWRITING} -u", outputs=REPORTING)
 _VERSION_SUFFIX = re.compile(r"(?<=[a-z])[\d.]+$")
 _PROGRAM_FOLDERS = ("", "bin", ".bin", "sbin", "shims")
 _LAUNCH_SCRIPTS = ("gradlew", "mvnw", "manage.py", "artisan")
-_INSTALLS = frozenset(
-    [
-        "install",
-        "i",
-        "ci",
-        "add",
-        "remove",
-        "uninstall",
-        "update",
-        "upgrade",
-        "version",
-        "publish",
-        "pack",
-        "link",
-        "rebuild",
-    ]
-)
+_INSTALLS = frozenset(split_words("install i ci add remove uninstall update upgrade version publish pack link rebuild"))
+_ASKS_ABOUT_ITSELF = ("--version", "-version", "-V", "--help")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _GIT_RUNS_AND_WRITES = ("bisect", "rebase", "filter-branch")
 _REWRITING_VARIABLE = re.compile(r"\w*(UPDATE|BLESS|OVERWRITE|REGEN)\w*")
@@ -86,14 +70,18 @@ def _objection(match: Match) -> str | None:
         name, arguments = (*command.argv[1:], "", "")[:2]
         return None if tools.mcp_reads(name, arguments) else f"`{name}` is not known to only read"
     if command.program == "git":
-        return _git_objection(match)
-    if command.expanded and not (command.program in _PACKAGE_MANAGERS and _INSTALLS.intersection(command.argv[1:2])):
+        call = read_call(command)
+        return _git_objection(match, call) if call else None
+    installs = command.program in _PACKAGE_MANAGERS and _INSTALLS.intersection(command.argv[1:2])
+    if command.expanded and not installs and command.program != "script":  # which keeps a transcript
         return None
-    if command.argv[1:] in (("--version",), ("--help",), ("-version",)) or tools.is_sql_read(command):
+    if tools.is_sql_read(command) or tools.is_perl_filter(command):
         return None
     if tools.script_escapes(command):
         return f"this `{command.program}` script may start programs or write files"
     name, called = _as_called(command)
+    if (name in _USES or name in TOOLCHAINS) and len(called.argv) == 2 and called.argv[1] in _ASKS_ABOUT_ITSELF:
+        return None
     objections = [_use_objection(match, called, use) for use in _USES.get(name, ()) if use.fits(use.parse(called))]
     if not objections and match.facts.shared(Checks).include(command):
         objections = [_use_objection(match, command, _ANY_CHECK)]
@@ -132,8 +120,8 @@ def _use_objection(match: Match, command: Command, use: Use) -> str | None:
     return _written_outside_temp(match, command.cwd, paths)
 
 
-def _git_objection(match: Match) -> str | None:
-    folder, verb, words = split_git(match.command)
+def _git_objection(match: Match, call: GitCall) -> str | None:
+    folder, verb, words = call.folder, call.subcommand, list(call.words)
     if git_reads.only_reads(verb, words):
         return _written_outside_temp(match, folder, git_reads.files_written(verb, words))
     if match.command.expanded and verb not in _GIT_RUNS_AND_WRITES:
@@ -141,18 +129,17 @@ def _git_objection(match: Match) -> str | None:
     if verb == "clone":
         return None  # where it lands is among the file effects
     if verb == "init":
-        return _written_outside_temp(match, folder, parse_arguments(words, ("-b",)).operands or [".git"])
-    if verb not in ("push", "send-email") and "--global" not in words and _is_scratch_repository(match, folder):
+        return _written_outside_temp(match, folder, call.options.words or [".git"])
+    if verb not in ("push", "send-email") and "--global" not in words and _is_scratch_repository(match, call):
         return None
     return f"`git {show(verb)}` changes the work tree or the repository"
 
 
-def _is_scratch_repository(match: Match, folder: str) -> bool:
-    command, ours = match.command, match.facts.project.checkout
-    redirected = any(word.startswith(("--git-dir", "--work-tree", "GIT_")) for word in (*command.argv, *command.env))
-    if redirected or _written_outside_temp(match, folder, [".git"]):
+def _is_scratch_repository(match: Match, call: GitCall) -> bool:
+    elsewhere = call.git_dir or call.work_tree or not is_known(call.folder)
+    if elsewhere or _written_outside_temp(match, call.folder, [".git"]):
         return False
-    found = find_checkout(Path(folder).resolve())
+    found, ours = find_checkout(Path(os.path.realpath(call.folder))), match.facts.project.checkout
     return not (found and ours and found.common_dir == ours.common_dir)
 
 

@@ -1,84 +1,20 @@
-"""Calls whose text must be read to tell if they write: MCP tools, SQL clients, and sed and awk scripts."""
+"""Calls whose text must be read to tell if they write: MCP tools, SQL clients, and sed, awk and Perl scripts."""
 
 import re
 
-from loopharness.shell.command import Command, is_known
+from loopharness.shell.command import Command, is_known, split_words
 
 _READING_VERBS = frozenset(
-    [
-        "get",
-        "list",
-        "read",
-        "search",
-        "find",
-        "fetch",
-        "query",
-        "describe",
-        "show",
-        "view",
-        "lookup",
-        "resolve",
-        "inspect",
-        "status",
-        "diff",
-        "log",
-        "logs",
-        "count",
-        "explain",
-        "check",
-        "info",
-        "tree",
-        "stat",
-        "grep",
-        "glob",
-        "hover",
-        "definition",
-        "references",
-        "diagnostics",
-        "snapshot",
-        "screenshot",
-        "docs",
-        "select",
-    ]
+    split_words("""
+    get list read search find fetch query describe show view lookup resolve inspect status diff log logs count explain
+    check info tree stat grep glob hover definition references diagnostics snapshot screenshot docs select
+    """)
 )
 _WRITING_VERBS = frozenset(
-    [
-        "write",
-        "edit",
-        "create",
-        "update",
-        "delete",
-        "remove",
-        "set",
-        "put",
-        "post",
-        "patch",
-        "add",
-        "insert",
-        "upsert",
-        "append",
-        "move",
-        "rename",
-        "copy",
-        "replace",
-        "apply",
-        "push",
-        "commit",
-        "merge",
-        "checkout",
-        "reset",
-        "send",
-        "publish",
-        "deploy",
-        "save",
-        "upload",
-        "drop",
-        "clear",
-        "close",
-        "install",
-        "mark",
-        "fix",
-    ]
+    split_words("""
+    write edit create update delete remove set put post patch add insert upsert append move rename copy replace apply
+    push commit merge checkout reset send publish deploy save upload drop clear close install mark fix
+    """)
 )
 _SQL_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "duckdb")
 _SQL_READS = re.compile(
@@ -91,6 +27,11 @@ _SQL_WRITES = re.compile(
 )
 _SQL_LITERAL = re.compile(r"'[^']*'")
 _SQL_FILE_OPTIONS = ("-f", "--file", "-o", "--output", "-L", "--tee", "-init")
+_PERL_SWITCHES = re.compile(r"-[0-9alnpw]*[eE]")
+_PERL_ACTS = re.compile(
+    r"`|\$\^I|::|\b(use|require|do|eval|\w*open|sys\w+|exec|qx|readpipe|fork|unlink|rename|(sym)?link|mkdir|rmdir"
+    r"|chmod|chown|utime|truncate)\b"
+)
 _SED_RUNS = re.compile(r"(^|[;{\n0-9$])\s?e(\s|$)|^s/.*/[gI0-9]*e[gI0-9]*$")
 _AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"|\([^()\n]*+\)')
 _AWK_RUNS_OR_WRITES = re.compile(r"\bsystem\b|\|&?\s*getline|\bprintf?\b[^;{}\n>|]{0,500}+[>|]")
@@ -114,6 +55,14 @@ def is_sql_read(command: Command) -> bool:
         return False
     text = "\n".join((*command.argv[1:], command.stdin or ""))
     return is_known(command.stdin or "") and _SQL_READS.search(text) is not None and not _sql_writes(text)
+
+
+def is_perl_filter(command: Command) -> bool:
+    """`perl -ne CODE`, where the code calls nothing that reaches a file or starts a program."""
+    if command.program != "perl" or len(command.argv) < 3 or not _PERL_SWITCHES.fullmatch(command.argv[1]):
+        return False
+    code, *files = command.argv[2:]
+    return is_known(code) and not _PERL_ACTS.search(code) and not any(name.startswith("-") for name in files)
 
 
 def script_escapes(command: Command) -> bool:

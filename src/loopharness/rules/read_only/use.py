@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from loopharness.rules.arguments import Arguments, parse_arguments
 from loopharness.shell.command import Command, is_known
 
-NO_OPERAND = "."
+_END = "."
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Use:
     """Each field is a space-separated list."""
 
     programs: str
-    # Leading operands, such as `pr/view|list`: `/` parts positions, `|` alternatives, and `*` is a glob.
+    # Leading operands, such as `pr/view|list`: `/` parts positions and `|` alternatives, `*` is a glob, `.` the end.
     verbs: str = ""
     needs: str = ""  # only with one of these options
     never: str = ""  # with one of these options, or `option=value` pairs, it writes
@@ -49,5 +49,5 @@ def _starts_with(operands: list[str], verb: str) -> bool:
     words = verb.split("/")
     return all(
         is_known(operand) and any(fnmatchcase(operand, one) for one in word.split("|"))
-        for word, operand in zip(words, [*operands, *[NO_OPERAND] * len(words)], strict=False)
+        for word, operand in zip(words, [*operands, *[_END] * len(words)], strict=False)
     )
