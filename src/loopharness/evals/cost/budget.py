@@ -5,7 +5,7 @@ import datetime
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from loopharness.evals.cost.model import dollars
@@ -47,11 +47,14 @@ class Budget:
 
     @contextlib.contextmanager
     def reserve(
-        self, estimate: float | None, *, seconds: float, guess: float = FIRST_CALL_USD
+        self, estimate: Callable[[], float | None], *, seconds: float, guess: float = FIRST_CALL_USD
     ) -> Iterator[Reservation]:
-        """Hold money for one call, waiting while other calls hold it. `guess` stands in for a missing `estimate`."""
+        """Hold money for one call, waiting while other calls hold it.
+
+        `estimate` is asked after each wait, as those calls show what this one may cost. `guess` stands in for None.
+        """
         with self._settled:
-            while not (granted := self._try_to_reserve(estimate, guess, seconds)):
+            while not (granted := self._try_to_reserve(estimate(), guess, seconds)):
                 if self._stopped.is_set():
                     raise InterruptedTrialError
                 self._settled.wait(_POLL_SECONDS)  # another process cannot notify us

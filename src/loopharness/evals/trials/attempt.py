@@ -119,7 +119,7 @@ class Attempt:
         guess = FIRST_CALL_USD
         if variant.runner == "command":  # often free to run, so the usual budget must let every worker start
             guess = min(guess, DEFAULT_BUDGET_USD / engine.settings.jobs)
-        with engine.budget.reserve(engine.estimate(self.trial), seconds=timeout, guess=guess) as reservation:
+        with engine.budget.reserve(lambda: engine.estimate(self.trial), seconds=timeout, guess=guess) as reservation:
             job = Job(
                 prompt=prompt,
                 cwd=sandbox.work,
