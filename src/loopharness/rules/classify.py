@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from loopharness.config.model import Config
 from loopharness.events import ToolCall, ToolKind
-from loopharness.rules.catalog.unknowns import UNREADABLE_TEXT
+from loopharness.rules.catalog.unknowns import UNREADABLE_FOR_READ_ONLY, UNREADABLE_TEXT
 from loopharness.rules.extra_gates import extra_gate_findings
 from loopharness.rules.facts import Facts
 from loopharness.rules.git.line import GitLine
@@ -35,6 +35,8 @@ def classify(call: ToolCall, facts: Facts) -> Verdict:
         judge.visit(Command(argv=(WRITE_TOOL, *map(str, call.paths)), cwd=cwd))
         if call.deleted:
             judge.visit(Command(argv=("rm", *map(str, call.deleted)), cwd=cwd))
+    elif call.kind is ToolKind.READ:
+        judge.visit(Command(argv=("cat", *map(str, call.paths)), cwd=cwd))
     elif call.kind is ToolKind.MCP:
         judge.visit(Command(argv=(MCP_TOOL, call.name, json.dumps(call.arguments)), cwd=cwd))
         tool = read_call(call.name, call.arguments)
@@ -43,6 +45,8 @@ def classify(call: ToolCall, facts: Facts) -> Verdict:
         if line := tool.shell_text:
             reading = read_shell(line, cwd=cwd, env=os.environ, world=judge)
     findings = [*judge.findings, *_unreadable_findings(reading, judge.registry)]
+    if reading.unreadable and facts.config.is_read_only(facts.agent):
+        findings.append(UNREADABLE_FOR_READ_ONLY.finding(None))
     if line and facts.config.extra_gates:
         findings += extra_gate_findings(facts.config.extra_gates, line, facts.earlier)
     pins = [f"{name} {_digest(text)}" for name, text in reading.sources.items()]

@@ -24,5 +24,17 @@ UNREADABLE_TEXT = Rule(
     hits=("terraform apply 'unclosed",),
     misses=("echo 'unclosed",),
 )
+UNREADABLE_FOR_READ_ONLY = Rule(
+    id="read-only.unreadable",
+    words=(),
+    tier=Tier.IRREVERSIBLE,
+    action=Action.READ_ONLY,
+    why="This agent is read-only, and part of the command cannot be read, so it might write.",
+    instead="Write it as smaller, plainer commands.",
+    hits=("echo 'unclosed",),
+    misses=("echo 'closed'",),
+    approvable=False,
+    example_agent="verifier",
+)
 
-RULES = (UNRESOLVED_WORD, UNREADABLE_TEXT)
+RULES = (UNRESOLVED_WORD, UNREADABLE_TEXT, UNREADABLE_FOR_READ_ONLY)
