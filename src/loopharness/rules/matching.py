@@ -11,11 +11,12 @@ from loopharness.rules.facts import Facts
 from loopharness.rules.forms import Form
 from loopharness.rules.registry import Options, Registry
 from loopharness.rules.rule import ANY_PROGRAM, Hit, Match, Rule
-from loopharness.rules.verdict import Finding, Tier
+from loopharness.rules.verdict import Action, Finding, Tier
 from loopharness.shell.command import Command, show
 
 _PLAIN = Options()
 _INTERPRETER = re.compile(r"(?:python|php|ruby|node)[\d.]*")
+_SHIPPING = (Action.PUBLISH, Action.RELEASE, Action.DEPLOY)
 _ASKS_ALONE = frozenset(("-h", "-?", "-v", "-V", "--version", "-version"))
 
 
@@ -68,7 +69,8 @@ def _asks_for_help(form: Form, words: Sequence[str], options: Options) -> bool:
     if len(words) == 1 and words[0] in _ASKS_ALONE and words[0] not in options.valued:
         return True
     # Without subcommands, `-h` is as often a host, a halt or "human-readable".
-    has_short_help = bool(form.words or form.required) and "-h" not in options.valued | options.switches
+    has_subcommands = bool(form.words or form.required) or form.rule.action in _SHIPPING
+    has_short_help = has_subcommands and "-h" not in options.valued and "-h" not in options.switches
     spellings = ("--help", "-help", "-h") if has_short_help else ("--help", "-help")
     own = itertools.takewhile(lambda word: word != "--", words)
     return any(word in spellings and before not in options.valued for before, word in itertools.pairwise(["", *own]))

@@ -22,19 +22,20 @@ _CLOUDS = (
     "gcloud|az|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|openstack|civo|exo|yc|upctl|"
     "aliyun|databricks|confluent"
 )
-_REHEARSALS = "--dry-run --dryrun --what-if --validate-only --preview"
+_REHEARSALS = "-h --dry-run --dryrun --what-if --validate-only --preview"
 # Groups that only touch the tool's own settings, or an emulator.
 _LOCAL_GROUPS = Word(
     "config|configure|auth|components|extension|plugin|context|kubeconfig|emulators|help|topic|find|bicep|alias|cache|upgrade|update"
 )
 _READS = Word(
-    "list|list-*|ls|describe|show|show-*|get|get-*|read|tail|cat|wait|ssh|scp|what-if|validate|help|logs|search|cp"
+    "list|list-*|ls|describe|show|show-*|get|get-*|read|tail|cat|wait|ssh|scp|what-if|validate|help|logs|search|"
+    "cp|du|exists|export|query|download|upload|print-*"
 )
 _DELETES = Word("delete|delete-*|*-delete|bulk-delete*|destroy|terminate|purge|rm|del|remove|rebuild|Delete*")
 _CHANGES = Word(
     "deploy|up|update|update-*|patch|replace|resize|scale|upgrade|rollback|promote|swap|set-traffic|migrate|restore|"
     "restore-*|failover|stop|restart|reboot|reset|deallocate|power-off|poweroff|shutdown|create-deployment|config-zip|"
-    "set-iam-policy|add-iam-policy-binding|remove-iam-policy-binding|start-update"
+    "set-iam-policy|add-iam-policy-binding|remove-iam-policy-binding|start-update|disable"
 )
 _MAX_GROUPS = 5
 
@@ -46,6 +47,8 @@ def _verb_is(verbs: Word) -> Callable[[Match], bool | Hit]:
         words = [word for word in match.rest if word not in ("alpha", "beta")][: _MAX_GROUPS + 1]
         if not words or _LOCAL_GROUPS.fits(words[0]) or "kubeconfig" in words:
             return False
+        if verbs is _CHANGES and words[0] in ("repos", "boards"):
+            return False
         for position, word in enumerate(words):
             is_group = position == 0 and word in ("deploy", "search", "logs") and len(words) > 1
             if not is_group and any(kind.fits(word) for kind in (_READS, _DELETES, _CHANGES)):
@@ -53,7 +56,9 @@ def _verb_is(verbs: Word) -> Callable[[Match], bool | Hit]:
             if word in ("create", "add", "set", "submit", "call", "execute", "connect"):
                 return False
         unknown = [
-            word for at, word in enumerate(match.rest[:3]) if not is_known(word) and at not in match.arguments.doubtful
+            word
+            for at, word in enumerate(match.rest[:3])
+            if not is_known(word) and _DELETES.could_fit(word) and at not in match.arguments.doubtful
         ]
         if unknown and verbs is _DELETES and not match.arguments.has("--command"):
             return Hit(why=f"`{show(unknown[0])}` may be a verb that deletes. Spell it out.")
@@ -98,8 +103,12 @@ RULES = (
         words=(
             "az deployment|stack ... create",
             "az group deployment create",
+            "az vm|aks|containerapp|container|webapp|functionapp create",
+            "az network nsg rule create",
+            "az role assignment create",
+            "doctl apps create",
             "az webapp|functionapp config ... set",
-            "gcloud ... deployments|releases|instances|clusters create|apply",
+            "gcloud ... deployments|releases|instances|clusters|firewall-rules create|apply",
             "func azure functionapp publish",
         ),
         unless=f"{_REHEARSALS} -w",

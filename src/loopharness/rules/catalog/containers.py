@@ -135,4 +135,16 @@ RULES = (
         hits=("docker stack deploy -c stack.yml prod", "docker service update --image acme/w:2 api"),
         misses=("docker stack ls", "docker service logs api"),
     ),
+    publishes(
+        id="image.cloud-build",
+        words=(
+            "gcloud builds submit",
+            "gcloud artifacts * upload",
+            "az acr build|import",
+            "az artifacts universal publish",
+        ),
+        unless="--no-push",
+        hits=("gcloud builds submit --tag gcr.io/acme/widget", "az acr build -r acme -t widget:2 ."),
+        misses=("gcloud builds list", "az acr build -r acme --no-push ."),
+    ),
 )

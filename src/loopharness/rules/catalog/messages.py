@@ -1,5 +1,7 @@
 """Mail, chat and social networks."""
 
+import re
+
 from loopharness.rules.kinds import sends
 from loopharness.rules.rule import Grammar, Match
 from loopharness.rules.targets import is_loopback
@@ -10,6 +12,8 @@ GRAMMARS = (
     Grammar(programs="sendmail", aliases="msmtp ssmtp esmtp exim exim4", valued="-f -F -C -a", clusters=False),
     Grammar(programs="swaks", valued="-s --server"),
 )
+
+_APPLESCRIPT_SENDS = re.compile(r'app(?:lication)? "(?:Messages|Mail|Microsoft Outlook)".{0,2000}?\bsend\b', re.DOTALL)
 
 
 def _has_recipient(match: Match) -> bool:
@@ -65,5 +69,12 @@ RULES = (
         unless="--dry-run --configure",
         hits=("slack chat send hi '#general'", "ntfy publish builds done", "twilio api:core:messages:create --body hi"),
         misses=("ntfy subscribe builds", "apprise --dry-run -b hi", "twilio api:core:messages:list"),
+    ),
+    sends(
+        id="applescript.send",
+        words="osascript",
+        when=lambda match: bool(_APPLESCRIPT_SENDS.search(" ".join([*match.command.argv, match.command.stdin or ""]))),
+        hits=("""osascript -e 'tell application "Messages" to send "hi" to buddy "Dev"'""",),
+        misses=("""osascript -e 'display notification "ready to send"'""",),
     ),
 )

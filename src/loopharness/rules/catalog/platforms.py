@@ -1,5 +1,7 @@
 """Hosting platforms. A deploy is held; a preview at an address of its own is only journalled."""
 
+import re
+
 from loopharness.rules.arguments import word_set
 from loopharness.rules.kinds import deploys, destroys, shares
 from loopharness.rules.rule import Grammar, Match
@@ -8,7 +10,7 @@ from loopharness.shell.command import is_known
 GRAMMARS = (
     Grammar(
         programs="vercel",
-        aliases="vc",
+        aliases="vc now",
         valued="-t --token -S --scope --cwd --target -e --env -b --build-env -m --meta -A --local-config",
         switches="--prod --production -y --yes --prebuilt -f --force -d --debug",
     ),
@@ -21,6 +23,7 @@ GRAMMARS = (
     Grammar(programs="kamal", aliases="mrsk", valued="-d --destination"),
 )
 
+_SHIPPING_TARGET = re.compile(r"(?:^|[=,])(?:deploy|publish|nx-release-publish)(?:,|$)")
 _VERCEL_LOCAL = word_set(
     "build dev pull env list ls logs inspect link help curl open bisect init login logout whoami project projects "
     "teams domains dns certs alias target git integration blob cache switch"
@@ -243,6 +246,10 @@ RULES = (
             "dokku *:destroy",
             "platform|upsun *:delete",
             "surge teardown",
+            "stripe|sentry-cli|auth0|contentful|algolia|sanity|datadog-ci|northflank|qovery|porter|clever * delete",
+            "atlas ... delete",
+            "scalingo destroy|addons-remove",
+            "eas *:delete",
             "modal app stop",
             "modal volume delete|rm",
             "databricks bundle destroy",
@@ -257,5 +264,28 @@ RULES = (
         unless="--dry-run --local",
         hits=("wrangler delete", "wrangler r2 bucket delete uploads", "wrangler d1 delete app"),
         misses=("wrangler kv key delete k --local", "wrangler d1 list"),
+    ),
+    deploys(
+        id="monorepo.task",
+        words=(
+            "turbo|lerna|moon|lage ... deploy|publish|release|deploy:*|*:deploy",
+            "nx deploy|publish",
+            "nx run *:deploy*|*:publish*",
+            "bazel|bazelisk run *push|*publish|*deploy|*.apply",
+        ),
+        unless="--dry-run --dry --graph",
+        when=lambda match: match.program != "lerna" or "run" in match.arguments.operands,
+        why="The task's name says that it deploys or publishes.",
+        hits=("turbo run build deploy", "nx run api:deploy:production", "bazel run //api:push"),
+        misses=("turbo run deploy --dry-run", "nx run api:build:production", "bazel build //api:push"),
+    ),
+    deploys(
+        id="monorepo.targets",
+        words="nx run-many|affected",
+        unless="--dry-run --graph",
+        when=lambda match: any(map(_SHIPPING_TARGET.search, match.command.argv)),
+        why="The target's name says that it deploys or publishes.",
+        hits=("nx run-many -t build,publish", "nx affected --target=deploy"),
+        misses=("nx affected -t test -c production",),
     ),
 )
