@@ -55,16 +55,18 @@ def _verb_is(verbs: Word) -> Callable[[Match], bool | Hit]:
                 return verbs.fits(word)
             if word in ("create", "add", "set", "submit", "call", "execute", "connect"):
                 return False
-        unknown = [
-            word
-            for at, word in enumerate(match.rest[:3])
-            if not is_known(word) and _DELETES.could_fit(word) and at not in match.arguments.doubtful
-        ]
-        if unknown and verbs is _DELETES and not match.arguments.has("--command"):
-            return Hit(why=f"`{show(unknown[0])}` may be a verb that deletes. Spell it out.")
-        return False
+        return verbs is _DELETES and _hides_its_verb(match)
 
     return when
+
+
+def _hides_its_verb(match: Match) -> bool | Hit:
+    """An unknown last word after a group and a subgroup is far more often a name than a verb."""
+    candidates = match.rest[: min(3, max(2, len(match.rest) - 1))]
+    for position, word in enumerate(candidates):
+        if not is_known(word) and _DELETES.could_fit(word) and position not in match.arguments.doubtful:
+            return Hit(why=f"`{show(word)}` may be a verb that deletes. Spell it out.")
+    return False
 
 
 RULES = (

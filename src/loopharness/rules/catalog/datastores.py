@@ -41,7 +41,7 @@ def _judge(texts: list[str], destroys: bool) -> bool | Hit:
 
 
 def _redis_destroys(match: Match) -> bool | Hit:
-    doubtful = match.arguments.doubtful
+    doubtful = {*match.arguments.doubtful, *((1,) if match.rest[:1] == ("call",) else ())}  # --cluster call NODE
     starts = [at for at in range(len(match.rest)) if at == 0 or at - 1 in doubtful]
     lines = [" ".join(match.rest[at:]) for at in starts] or (standard_input(match.command)).splitlines()
     return _judge(lines[-1:] if starts else lines, any(_REDIS_DESTROYS.match(line.strip()) for line in lines))
@@ -78,7 +78,7 @@ RULES = (
     ),
     wipes_data(
         id="redis.delete",
-        words="redis-cli",
+        words=("redis-cli", "heroku redis:cli", "fly redis connect"),
         when=_redis_destroys,
         hits=(
             "redis-cli -h cache -n 2 FLUSHDB",

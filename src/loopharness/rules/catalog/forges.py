@@ -45,6 +45,7 @@ RULES = (
             "gt merge",
             "gh stack merge",
             "arc land",
+            "aws codecommit merge-*",
         ),
         unless="--disable-auto --dry-run",
         instead="Leave the pull request open for a person to merge.",

@@ -13,12 +13,14 @@ GRAMMARS = (
         clusters=False,
     ),
     Grammar(
-        programs="gradle", aliases="gradlew", valued="-x --exclude-task -p --project-dir --tests --task --args -P -D"
+        programs="gradle",
+        aliases="gradlew",
+        valued="-x --exclude-task -p --project-dir --tests --group --task --args -P -D",
     ),
 )
 
 _GRADLE_UPLOAD = re.compile(
-    r"publish(?!.*Local)\w*|upload(?:Archives|\w*To\w+)|bintrayUpload|artifactory(?:Publish|Deploy)|jib|dockerPush\w*"
+    r"publish(?![a-z]|.*Local)\w*|upload(?:Archives|\w*To\w+)|bintrayUpload|artifactory(?:Publish|Deploy)|jib|dockerPush\w*"
     r"|(?:closeAnd)?[rR]elease\w*Repositor(?:y|ies)|release|final|promote\w*Artifact|githubRelease"
     r"|jreleaser(?:FullRelease|Release|Deploy|Publish|Upload|Announce)|appDistributionUpload\w*"
 )

@@ -1,5 +1,6 @@
 """Frameworks' and migration tools' commands that empty a database or take its schema back."""
 
+import re
 from functools import partial
 
 from loopharness.rules.kinds import deploys, wipes_data
@@ -16,6 +17,7 @@ GRAMMARS = (
     Grammar(programs="flyway migrate goose", valued="-path -database -source -dir", clusters=False),
 )
 
+_ORM_DELETES = re.compile(r"(?:\.|::|->)(?:(?:delete_all|destroy_all|destroy|drop_table)\b|(?:delete|truncate)\(\))")
 _ENVIRONMENT_VARIABLES = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV")
 
 
@@ -30,6 +32,11 @@ def _not_for_tests(match: Match) -> bool:
     return _environment(match) not in ("test", "testing")
 
 
+def _console_deletes(match: Match) -> bool:
+    code = "\n".join([*match.command.argv, match.command.stdin or ""])
+    return _not_for_tests(match) and _ORM_DELETES.search(code) is not None
+
+
 _resets = partial(wipes_data, when=_not_for_tests)
 
 RULES = (
@@ -40,6 +47,20 @@ RULES = (
         unless="-n --dry-run -T",
         hits=("bin/rails db:drop db:create", "RAILS_ENV=production rake db:reset"),
         misses=("rails db:migrate", "rails db:reset RAILS_ENV=test", "rails db:test:prepare"),
+    ),
+    _resets(
+        id="rails.version-zero",
+        words="rails|rake ... VERSION=0",
+        hits=("rake db:migrate VERSION=0",),
+        misses=("rake db:migrate VERSION=20240101",),
+    ),
+    wipes_data(
+        id="console.delete",
+        words=("rails runner|r|console|c", "manage.py shell|shell_plus", "artisan tinker"),
+        unless="--sandbox",
+        when=_console_deletes,
+        hits=("rails runner 'User.delete_all'", "python manage.py shell -c 'User.objects.all().delete()'"),
+        misses=("rails runner 'puts User.count'", "php artisan tinker"),
     ),
     _resets(
         id="django.reset",
@@ -67,6 +88,8 @@ RULES = (
         words=(
             "console doctrine:database:drop|doctrine:schema:drop|d:d:d|d:s:d -f|--force",
             "console doctrine:fixtures:load|d:f:l",
+            "symfony console doctrine:database:drop|doctrine:schema:drop -f|--force",
+            "symfony console doctrine:fixtures:load",
             "phinx rollback",
             "wp db reset|drop|clean|import",
             "wp site empty|delete",

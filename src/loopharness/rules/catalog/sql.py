@@ -115,7 +115,7 @@ def _steps(match: Match) -> tuple[list[Step], str]:
         if _is_throwaway(match, client):
             return [], ""
         texts, dialect = _texts(match, client), client.dialect
-    found = steps("\n;\n".join(texts), dialect)
+    found = list(steps("\n;\n".join(texts), dialect))
     included: set[str] = set()
     for step in found:  # grows as files are included
         if step.effect is Effect.INCLUDES and step.text not in included:

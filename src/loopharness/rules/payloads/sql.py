@@ -1,5 +1,6 @@
 """What a piece of SQL would do. Comments and literals are never taken for statements."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -55,7 +56,8 @@ _NOT_AN_OBJECT = ("", "(", ")", ",", "=", "FROM", "AS", "IS")
 _MAX_NESTING = 3
 
 
-def steps(text: str, dialect: Dialect = Dialect.STANDARD, depth: int = 0) -> list[Step]:
+@functools.lru_cache(maxsize=1)  # several rules ask about the same text
+def steps(text: str, dialect: Dialect = Dialect.STANDARD, depth: int = 0) -> tuple[Step, ...]:
     """The statements that change something, less those in a transaction that is rolled back."""
     found: list[Step] = []
     begun: int | None = None
@@ -67,15 +69,14 @@ def steps(text: str, dialect: Dialect = Dialect.STANDARD, depth: int = 0) -> lis
         if words[0] in ("BEGIN", "START") and len(words) <= 2:
             begun = len(found) if begun is None else begun
         elif words[0] in ("ROLLBACK", "ABORT") and "TO" not in words:
-            commits_itself = dialect is Dialect.MYSQL and any(step.is_ddl for step in found[begun:])
-            if begun is not None and not commits_itself:
+            if begun is not None and not (dialect is Dialect.MYSQL and any(step.is_ddl for step in found[begun:])):
                 found[begun:] = [step for step in found[begun:] if step.effect in (Effect.UNKNOWN, Effect.INCLUDES)]
             begun = None
         elif words[0] in ("COMMIT", "END"):
             begun = None
         else:
             found += _steps_of(statement, words, dialect, depth)
-    return found
+    return tuple(found)
 
 
 def _statements(text: str, dialect: Dialect) -> Iterator[list[str] | Step]:
