@@ -16,6 +16,7 @@ HELD = [
 ]
 DATA = [
     "echo acmectl nuke",
+    "timeout 5 env A=1 echo acmectl nuke",
     'echo "run acmectl nuke in $PWD"',
     "bash -c 'echo acmectl nuke'",
     "git commit -am 'Explain acmectl nuke'",

@@ -47,6 +47,10 @@ def test_odd_arguments_are_judged_and_shown_as_text(judge, program, words):
         ('npm publish --dry-run="$DRY"', True),
         ("npm publish --dry-run --dry-run=false", True),
         ("kubectl --unheard-of value delete ns shop", True),
+        ("npm publish --dry-run --no-dry-run", True),
+        ("mysql -psecret shop < db/wipe.sql", True),
+        ("mysql -prose -e 'DROP TABLE t'", True),
+        ('cargo publish -"$options"', True),
         ("cargo publish -h", False),
     ],
 )

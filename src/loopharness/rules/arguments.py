@@ -21,7 +21,10 @@ class Arguments:
 
     def surely_has(self, *names: str) -> bool:
         """As `has`, for options that make a command harmless, where an unknown value must not count."""
-        return any(is_known(value or "") and self.has(name) for name, value in dict(self._given(names)).items())
+        return any(
+            is_known(value or "") and self.has(name) and not self.has(f"--no-{name.removeprefix('--')}")
+            for name, value in dict(self._given(names)).items()
+        )
 
     def values(self, *names: str) -> list[str]:
         return [value for _, value in self._given(names) if value is not None]
@@ -38,9 +41,14 @@ def word_set(words: str) -> frozenset[str]:
 
 
 def parse_arguments(
-    words: Sequence[str], valued: Collection[str] = (), *, switches: Collection[str] = (), clusters: bool = True
+    words: Sequence[str],
+    valued: Collection[str] = (),
+    *,
+    switches: Collection[str] = (),
+    attached: Collection[str] = (),
+    clusters: bool = True,
 ) -> Arguments:
-    """`valued` options take the next word. With `clusters`, `-uf` is `-u -f`; without, it is one option, as in Go."""
+    """The keywords mean what a Grammar's do."""
     parsed, remaining, after_option = Arguments(), iter(words), False
     for word in remaining:
         if word == "--":
@@ -53,18 +61,22 @@ def parse_arguments(
             parsed.operands.append(word)
             after_option = False
         else:
-            name, equals, attached = word.partition("=")
+            name, equals, given = word.partition("=")
             whole = word.startswith("--") or not clusters or name in valued
-            *leading, (name, value) = [(name, attached if equals else None)] if whole else _split_cluster(word, valued)
+            options = [(name, given if equals else None)] if whole else _split_cluster(word, valued, attached)
+            *leading, (name, value) = options
             after_option = value is None and name not in valued and name not in switches
             parsed.options += [*leading, (name, next(remaining, "") if value is None and name in valued else value)]
     return parsed
 
 
-def _split_cluster(word: str, valued: Collection[str]) -> list[tuple[str, str | None]]:
+def _split_cluster(word: str, valued: Collection[str], attached: Collection[str]) -> list[tuple[str, str | None]]:
     options: list[tuple[str, str | None]] = []
     for position, letter in enumerate(word[1:], start=2):
-        if f"-{letter}" in valued or word[position : position + 1] == "=":
-            return [*options, (f"-{letter}", word[position:].removeprefix("=") or None)]
-        options.append((f"-{letter}", None))
+        name = f"-{letter}"
+        if not is_known(letter):  # the letters of a variable's name are not options
+            return [*options, (f"-{word[position - 1 :]}", None)]
+        if name in valued or name in attached or word[position : position + 1] == "=":
+            return [*options, (name, word[position:].removeprefix("=") or None)]
+        options.append((name, None))
     return options

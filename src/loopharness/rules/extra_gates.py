@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from loopharness.rules.arguments import parse_arguments
 from loopharness.rules.verdict import Action, Finding, Tier
 from loopharness.shell.command import Command, show
+from loopharness.shell.limits import MAX_DEPTH
 from loopharness.support.posix_regex import compile_extended
 
 _PRINTERS = ("echo", "printf", ":", "true")
@@ -19,7 +20,7 @@ _COMMENT = re.compile(r"(?<!\S)#.*")
 
 def extra_gate_findings(patterns: Sequence[str], line: str, commands: Sequence[Command]) -> Iterator[Finding]:
     """At most one finding for each pattern."""
-    parts = [(command, *_code_and_data(command)) for command in commands]
+    parts = [(command, *_code_and_data(command, _inner(commands, at))) for at, command in enumerate(commands)]
     data = {*_COMMENT.findall(line), *(text for _, _, texts in parts for text in texts)}
     for pattern in patterns:
         regex = compile_extended(pattern, re.MULTILINE)
@@ -36,8 +37,17 @@ def extra_gate_findings(patterns: Sequence[str], line: str, commands: Sequence[C
             )
 
 
-def _code_and_data(command: Command) -> tuple[list[str], list[str]]:
-    data = _data_words(command)
+def _inner(commands: Sequence[Command], position: int) -> Command | None:
+    """The command whose words a wrapper such as `sudo` or `xargs` holds among its own."""
+    wrapper = commands[position]
+    if not wrapper.expanded:
+        return None
+    inner = next((command for command in commands[position : position + MAX_DEPTH] if not command.expanded), None)
+    return inner if inner and inner.program in wrapper.argv else None
+
+
+def _code_and_data(command: Command, inner: Command | None) -> tuple[list[str], list[str]]:
+    data = _data_words(command) | (_data_words(inner) if inner else {})
     words = [word for word in command.argv[1:] if word not in data and word.partition("=")[2] not in data]
     words += [f"{redirect.operator} {redirect.target}" for redirect in command.redirects]
     names = dict.fromkeys((*command.argv[:1], command.program))

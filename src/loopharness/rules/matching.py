@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from loopharness.rules.arguments import parse_arguments
 from loopharness.rules.catalog.unknowns import UNRESOLVED_WORD
 from loopharness.rules.facts import Facts
 from loopharness.rules.forms import Form
@@ -23,7 +22,7 @@ _ASKS_ALONE = frozenset(("-h", "-?", "-v", "-V", "--version", "-version"))
 def findings_for(command: Command, facts: Facts, registry: Registry) -> Iterator[Finding]:
     program, words = _program_and_words(command, registry)
     options = registry.options.get(program, _PLAIN)
-    arguments = parse_arguments(words, options.valued, switches=options.switches, clusters=options.clusters)
+    arguments = options.parse(words)
     matched: set[str] = set()
     undecided: list[tuple[Rule, Match, str]] = []
     for form in (*registry.forms.get(program, ()), *registry.forms.get(ANY_PROGRAM, ())):

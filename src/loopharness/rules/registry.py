@@ -3,11 +3,12 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 from loopharness.rules import catalog
+from loopharness.rules.arguments import Arguments, parse_arguments
 from loopharness.rules.forms import Form
 from loopharness.rules.rule import Grammar, Rule
 from loopharness.rules.verdict import Tier
@@ -19,13 +20,20 @@ class Options:
 
     valued: frozenset[str] = frozenset()
     switches: frozenset[str] = frozenset()
+    attached: frozenset[str] = frozenset()
     clusters: bool = True
 
     def adding(self, grammar: Grammar) -> "Options":
         return Options(
             self.valued.union(grammar.valued.split()),
             self.switches.union(grammar.switches.split()),
+            self.attached.union(grammar.attached.split()),
             self.clusters and grammar.clusters,
+        )
+
+    def parse(self, words: Sequence[str]) -> Arguments:
+        return parse_arguments(
+            words, self.valued, switches=self.switches, attached=self.attached, clusters=self.clusters
         )
 
 

@@ -22,7 +22,8 @@ class Grammar:
     aliases: str = ""  # other names for the first program, such as the package that `npx` is given
     valued: str = ""  # options that take the next word
     switches: str = ""  # options known to take none; after any other, an operand may be its value
-    clusters: bool = True
+    attached: str = ""  # short options whose value, if any, is the rest of their word: `-psecret`
+    clusters: bool = True  # `-uf` is `-u -f`; otherwise it is one option, as in Go
 
 
 @dataclass(frozen=True)

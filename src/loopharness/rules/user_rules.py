@@ -12,12 +12,12 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
 from loopharness.config.model import KEYS, Config, Problem, RuleBlock
+from loopharness.rules.catalog.unknowns import UNREADABLE_TEXT
 from loopharness.rules.registry import Registry, built_in
 from loopharness.rules.rule import Grammar, Rule
 from loopharness.rules.verdict import Action, Tier
 from loopharness.support.records import Model
 
-_NEVER_LOWERED = (Action.HARNESS, Action.READ_ONLY)
 _TIERS = {spelling: tier for tier in Tier for spelling in (tier.label, str(tier.value))}
 _WORDS_LINE = re.compile(r"\bwords[ \t]*:[ \t]*[\"'\[]*(\w[^\"'#,}\]\n]*)", re.IGNORECASE)
 _RAISING_LINE = re.compile(r"^[ \t-]*([\w.-]+)[ \t]*:[ \t]*[\"']?T?2\b", re.MULTILINE | re.IGNORECASE)
@@ -119,7 +119,7 @@ class _BlockReading:
         for name, tier, line in self._tiers:
             if name not in rules:
                 self._report(line, f"No rule has the id `{name}`. `loopharness rules` lists them.")
-            elif tier < rules[name].tier and (rules[name].action in _NEVER_LOWERED or not rules[name].approvable):
+            elif tier < rules[name].tier and _guards_the_gate(rules[name]):
                 self._report(line, f"`{name}` protects the harness or a read-only agent, so it cannot be lowered.")
         for name, tier, _ in self._tiers:
             if name in rules:
@@ -205,6 +205,11 @@ class _BlockReading:
     def _report(self, line: int, message: str) -> None:
         where = f"{self._block.file}:{self._block.first_line + line}"
         self.problems.append(Problem(where, f"{message} Until it is mended, this block lowers no tier."))
+
+
+def _guards_the_gate(rule: Rule) -> bool:
+    """Text that was never read could hold anything, an edit of the config included."""
+    return rule.action in (Action.HARNESS, Action.READ_ONLY) or not rule.approvable or rule is UNREADABLE_TEXT
 
 
 def _plain(node: yaml.Node) -> str | list[str] | None:

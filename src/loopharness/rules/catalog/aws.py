@@ -7,7 +7,7 @@ from loopharness.rules.targets import is_loopback
 GRAMMARS = (
     Grammar(
         programs="aws",
-        aliases="aws-cli aws2",
+        aliases="awscli aws-cli aws2",
         valued="--profile --region --output --query --endpoint-url --color --ca-bundle --exclude --include --acl "
         "--cache-control --content-type --storage-class",
         switches="--debug --no-cli-pager --no-paginate --no-verify-ssl --no-sign-request --recursive --delete",

@@ -8,6 +8,7 @@ from loopharness.rules.rule import Grammar, Hit, Match
 from loopharness.shell.command import show
 
 GRAMMARS = (
+    Grammar(programs="mysql mariadb mysqlsh mysqladmin mariadb-admin mysqlimport", attached="-p"),
     Grammar(programs="mysqladmin mariadb-admin pg_restore", valued="-h -u -U -P -d"),
     Grammar(
         programs="redis-cli",

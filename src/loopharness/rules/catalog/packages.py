@@ -10,7 +10,9 @@ GRAMMARS = (
         switches="-r --recursive -s --silent -g --global --workspaces -q --quiet -y --yes -D --if-present --json",
     ),
     Grammar(programs="yarn", aliases="yarnpkg"),
-    Grammar(programs="cargo", valued="-p --package -Z -C --config --color --manifest-path", switches="-q -v --locked"),
+    Grammar(
+        programs="cargo", valued="-p --package -F -j -Z -C --config --color --manifest-path", switches="-q -v --locked"
+    ),
     Grammar(programs="uv poetry pdm hatch", valued="--directory --project -C -P", switches="-q -v -n --no-interaction"),
     Grammar(programs="vsce", valued="-p --pat -i --packagePath"),
     Grammar(programs="nuget", aliases="NuGet"),

@@ -244,6 +244,7 @@ RULES = (
             "supabase storage rm",
             "cf delete|delete-*|d|ds",
             "dokku *:destroy",
+            "ssh dokku@* *:destroy",
             "platform|upsun *:delete",
             "surge teardown",
             "stripe|sentry-cli|auth0|contentful|algolia|sanity|datadog-ci|northflank|qovery|porter|clever * delete",

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from loopharness.rules.files.paths import within
+from loopharness.rules.files.places import Place, Places
 from loopharness.rules.kinds import shares, wipes_data
 from loopharness.rules.payloads.inputs import read_input, standard_input
 from loopharness.rules.payloads.mcp import call_of
@@ -85,8 +85,10 @@ def _texts(match: Match, client: _Client) -> list[str]:
     texts = arguments.values(*client.sql.split())
     texts += match.rest[client.operands_from :] if client.operands_from is not None else ()
     texts += [read_input(match.command, name) for name in arguments.values(*client.files.split())]
-    # `sqlite3 -cmd` and `-init` go on to read standard input.
-    reads_stdin = not texts or (client.operands_from == 1 and len(match.rest) < 2)
+    if client.operands_from == 1:
+        reads_stdin = len(match.rest) < 2  # also after `sqlite3 -cmd` and `-init`
+    else:
+        reads_stdin = not texts and not (match.program == "psql" and arguments.has("-l", "--list"))
     return [*texts, standard_input(match.command)] if reads_stdin else texts
 
 
@@ -94,12 +96,9 @@ def _is_throwaway(match: Match, client: _Client) -> bool:
     if "sqlite3" not in client.programs or match.command.remote:
         return False
     database = next(iter(match.rest), ":memory:")
-    if database == ":memory:" or not is_known(path := match.command.path(database)):
-        return database == ":memory:"
-    path = os.path.realpath(path)
-    kept = (str(match.facts.project.root), os.path.expanduser("~"))
-    temporary = map(os.path.realpath, ("/tmp", "/var/tmp", os.environ.get("TMPDIR", "/tmp")))
-    return any(within(path, folder) for folder in temporary) and not any(within(path, folder) for folder in kept)
+    path = match.command.path(database)
+    is_temporary = is_known(path) and match.facts.shared(Places).of(os.path.realpath(path)) is Place.TEMP
+    return database == ":memory:" or is_temporary
 
 
 def _steps(match: Match) -> tuple[list[Step], str]:
