@@ -3,14 +3,16 @@
 // opencode runs tools ungated when a plugin fails to load, so nothing before the gate's registration may throw.
 
 import { spawn } from "node:child_process"
-import { existsSync, readFileSync, readdirSync, statSync } from "node:fs"
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, readdirSync } from "node:fs"
 import { connect } from "node:net"
-import { delimiter, dirname, join } from "node:path"
+import { basename, delimiter, dirname, join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 
 const ROOT = dirname(dirname(fileURLToPath(import.meta.url)))
 const TAKEN_MS = 2_000
 const TOOL_HOOK_MS = 60_000
+const MCP_START_MS = 30_000
 
 // Like the matchers in hooks/hooks.json. Each tool that `execute` calls comes through the hooks by itself.
 const LOADS_CONTEXT = new Set(["read", "skill"])
@@ -35,13 +37,15 @@ function launch(directory, env, payload, timeout) {
 }
 
 /** Asks the resident process directly, in the format that hooks/client.py describes. */
-function askResident(path, directory, env, payload) {
+async function askResident(path, directory, env, payload) {
+  const folder = openSync(dirname(path))
   return new Promise((resolve, reject) => {
-    const { uid, mode } = statSync(dirname(path))
+    const { uid, mode } = fstatSync(folder)
     if (uid !== process.getuid() || mode & 0o77) throw new Error("the socket's folder is not private")
-    const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`)
+    const variables = Object.entries({ ...env, LOOPHARNESS_SOCKET: path }).map(([name, value]) => `${name}=${value}`)
     const request = Buffer.from(["opencode", directory, process.umask(), ...variables, "", payload].join("\0"))
-    const socket = connect(path)
+    // A socket's path may be only about 100 bytes long.
+    const socket = connect(process.platform === "linux" ? `/proc/self/fd/${folder}/${basename(path)}` : path)
     let reply = Buffer.alloc(0)
     socket.setTimeout(TAKEN_MS, () => socket.destroy())
     socket.on("error", reject)
@@ -56,7 +60,7 @@ function askResident(path, directory, env, payload) {
       socket.destroy()
     })
     socket.write(Buffer.concat([Buffer.from(`${request.length}\n`), request]))
-  })
+  }).finally(() => closeSync(folder))
 }
 
 const text = (chunks) => Buffer.concat(chunks).toString()
@@ -325,6 +329,10 @@ async function setup(context) {
   // A notice is a message that wakes nobody. Sent during a turn it would cost a model call, so it waits for the end.
   const working = new Map()
   const show = (sessionID, text) => session.synthetic({ sessionID, text, description: text, resume: false })
+  async function showWaiting(id) {
+    const notices = working.get(id)?.splice(0) ?? []
+    if (notices.length) await show(id, notices.join("\n")).catch(() => {})
+  }
   const bridge = new Bridge(context.location.directory, {
     session: (sessionID) => session.get({ sessionID }),
     usage: (sessionID) => session.get({ sessionID }).then(({ tokens, cost }) => [{ tokens, cost }]),
@@ -339,9 +347,8 @@ async function setup(context) {
   async function followTurns() {
     for await (const { type, data } of context.event.subscribe({ signal: closing.signal })) {
       if (!/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) continue
-      const notices = working.get(data.sessionID) ?? []
+      showWaiting(data.sessionID)
       working.delete(data.sessionID)
-      if (notices.length) await show(data.sessionID, notices.join("\n")).catch(() => {})
     }
   }
   followTurns().catch(() => {})
@@ -365,6 +372,14 @@ async function setup(context) {
           .beforeTool(event.sessionID, call({ ...event, tool: "fetch", input: event.metadata, id: event.source?.id }))
           .catch(({ message }) => Object.assign(event, { effect: "deny", message }))
       }),
+    // v2 does not wait for MCP servers, so a headless job names those that its first request must offer.
+    () =>
+      session.hook("prompt", async () => {
+        const deadline = Date.now() + MCP_START_MS
+        for (const name of process.env.LOOPHARNESS_AWAIT_MCP?.match(/\S+/g) ?? []) {
+          while (Date.now() < deadline && !(await bridge.host.mcpServers()).includes(name)) await sleep(20)
+        }
+      }),
     () => context.shell.hook("create.before", ({ env }) => void (env.PATH = withOurCli(env.PATH))),
     () =>
       session.hook("context", async (event) => {
@@ -380,13 +395,16 @@ async function setup(context) {
           background_work: background.some((work) => work.sessionID === sessionID),
           can_resume: true,
         })
-        if (text) await session.synthetic({ sessionID, text, description: text.split("\n")[0] })
+        if (!text) return
+        await showWaiting(sessionID)
+        await session.synthetic({ sessionID, text, description: text.split("\n")[0] })
       }),
     () =>
       context.command.transform((commands) => {
         for (const { name, description, body } of documents("commands")) {
           async function execute({ sessionID, prompt, delivery }) {
             const reply = await bridge.typed(sessionID, name, prompt.text)
+            await showWaiting(sessionID)
             const filled = body.includes("$ARGUMENTS") ? body.replaceAll("$ARGUMENTS", () => prompt.text) : paragraphs(body, prompt.text)
             if (!reply.block) await session.prompt({ sessionID, text: paragraphs(filled, reply.context), files: prompt.files, delivery })
           }

@@ -97,3 +97,13 @@ def test_no_person_types_in_an_opencode_that_a_tool_started(monkeypatch):
     assert decode(typed).kind is EventKind.TYPED_COMMAND
     monkeypatch.setenv("LOOPHARNESS_IN_TOOL", "1")
     assert decode(typed) is None
+
+
+def test_a_sessions_usage_takes_in_its_subagents():
+    used = {"tokens": {"input": 100, "output": 10, "reasoning": 5, "cache": {"read": 1, "write": 2}}, "cost": 0.5}
+    idle = {"tokens": {"input": 0, "output": 0}, "cost": 0}
+    event = decode(payload("Stop", usage=[used, used, idle]))
+    assert (event.session_tokens, event.session_usd) == (236, 1.0)
+    assert decode(payload("Stop", usage=[{**used, "cost": 0}])).session_usd is None
+    assert decode(payload("Stop")).session_tokens is None
+    assert decode(payload("UserPromptExpansion", usage=[idle])).session_tokens == 0

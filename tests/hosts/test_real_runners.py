@@ -74,8 +74,10 @@ def test_a_gated_run_is_measured_saved_without_its_key_and_resumed(trial, model)
 
 
 def test_a_judge_has_no_tools_and_an_api_error_is_an_error(trial, model):
-    model.play({"side": [{"match": "judge this", "turn": {"status": 400, "error": "scripted outage"}}]})
+    model.play({"default": {"status": 400, "error": "scripted outage"}})
     transcript = trial.run("judge this", no_tools=True, with_plugin=False)
+    offered = {tool["name"] for request in model.requests for tool in request.get("tools", ())}
+    assert offered <= {"skill"}  # opencode v2 lists this one even when it is denied
     assert "scripted outage" in transcript.error
     assert (transcript.answer, transcript.rate_limited, transcript.usage.usd) == ("", False, None)
 
@@ -88,12 +90,7 @@ def test_a_rate_limit_is_told_apart(trial, model):
 
 @pytest.mark.parametrize("trial", ["claude", "opencode1", "opencode2"], indirect=True)
 def test_the_agent_can_call_an_mcp_server(trial, model):
-    call = {
-        "claude": {"tool": "mcp__stubs__shout", "input": {"text": "hi"}},
-        "opencode1": {"tool": "stubs_shout", "input": {"text": "hi"}},
-        "opencode2": {"tool": "execute", "input": {"code": 'return await tools.stubs.shout({text: "hi"})'}},
-    }[trial.host]
-    model.play([call])
+    model.play([{"tool": "mcp__stubs__shout" if trial.host == "claude" else "stubs_shout", "input": {"text": "hi"}}])
     server = [sys.executable, str(Path(__file__).parents[1] / "support/mcp_server.py")]
     transcript = trial.run("go", mcp_servers={"stubs": server})
     assert "shout: HI" in next(step.result for step in transcript.steps if isinstance(step, ToolUse))

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import urllib.error
@@ -21,6 +22,12 @@ from support.waiting import eventually
 def put_on_path(name, model, monkeypatch):
     for variable, value in host_environment(name, model).items():
         monkeypatch.setenv(variable, value)
+
+
+def request_id(refusal):
+    found = re.search(r"/loop-approve (\w+)", refusal)
+    assert found, refusal
+    return found[1]
 
 
 class Conversation:
@@ -72,6 +79,9 @@ class ClaudeCode(Conversation):
     def write(self, path, content):
         return {"tool": "Write", "input": {"file_path": str(self.project.root / path), "content": content}}
 
+    def read(self, path):
+        return {"tool": "Read", "input": {"file_path": str(self.project.root / path)}}
+
     def skill(self, name):
         return {"tool": "Skill", "input": {"skill": name}}
 
@@ -100,6 +110,12 @@ class _Opencode(Conversation):
 
     def write(self, path, content):
         return {"tool": "write", "input": {self.path_argument: path, "content": content}}
+
+    def read(self, path):
+        return {"tool": "read", "input": {self.path_argument: path}}
+
+    def patch(self, hunks):
+        return {"tool": self.patch_tool, "input": {"patchText": f"*** Begin Patch\n{hunks}\n*** End Patch"}}
 
     def run_headless(self, text):
         done = self.run("opencode", "run", *self.run_options, "--title=test", text)
@@ -137,7 +153,7 @@ class _Opencode(Conversation):
 
 
 class OpencodeV1(_Opencode):
-    path_argument, run_options = "filePath", ()
+    path_argument, patch_tool, run_options = "filePath", "apply_patch", ()
 
     def shell(self, command, **options):
         return {"tool": "bash", "input": {"command": command, **options}}
@@ -167,7 +183,7 @@ class OpencodeV1(_Opencode):
 
 
 class OpencodeV2(_Opencode):
-    path_argument, run_options = "path", ("--standalone",)
+    path_argument, patch_tool, run_options = "path", "patch", ("--standalone",)
 
     def shell(self, command, **options):
         return {"tool": "shell", "input": {"command": command, **options}}

@@ -6,10 +6,13 @@ import os
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from loopharness.events import Event, EventKind, Reply, ToolCall, ToolKind
+from loopharness.hosts.runner import Usage
+from loopharness.hosts.runners.opencode import reported_usage
 from loopharness.support.errors import HarnessError
 
 NAME = "opencode"
@@ -37,6 +40,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
         return None
     cwd = Path(payload["cwd"])
     agent = payload.get("agent_type") or ""
+    usage = _usage(payload["usage"]) if payload.get("usage") else Usage()
     return Event(
         kind=kind,
         host=NAME,
@@ -54,6 +58,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
         command_arguments=payload.get("command_args") or "",
         last_message=payload.get("last_assistant_message") or "",
         background_work=bool(payload.get("background_work")),
+        session_tokens=usage.tokens,
+        session_usd=usage.usd,
     )
 
 
@@ -62,6 +68,12 @@ def encode(payload: dict[str, Any], reply: Reply) -> str:
     fields = {"block": reply.block, "context": reply.context, "notice": reply.notice}
     fields["socket"] = os.environ.get("LOOPHARNESS_SOCKET", "")
     return json.dumps({name: value for name, value in fields.items() if value})
+
+
+def _usage(sessions: list[dict[str, Any]]) -> Usage:
+    """The total of a session and its subagents'. One that has called no model yet has cost nothing."""
+    parts = (reported_usage(session["tokens"], session.get("cost")) for session in sessions if "tokens" in session)
+    return Usage.total(part if part.tokens else replace(part, usd=0) for part in parts)
 
 
 def _tool_call(payload: dict[str, Any], directory: Path) -> ToolCall:

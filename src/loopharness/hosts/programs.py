@@ -48,6 +48,7 @@ _EVERY_PROGRAM_NEEDS = [
     "no_proxy",
     "LOOPHARNESS_RESIDENT",
 ]
+_CREDENTIAL_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS|AUTH_CONTENT|TOKEN_BEDROCK)$")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Program:
         path = self.find(env)
         if path is None:
             raise HarnessError(self.missing(env))
-        if path not in _versions:
+        if path not in _versions:  # asking takes up to a second, and every job asks
             finished = processes.run([path, "--version"], env=env, timeout=60, merge_stderr=True)
             number = re.search(r"\d+\.\d+\.\d+\S*", finished.text)
             if not (finished.ok and number):
@@ -94,6 +95,11 @@ def isolate(env: Mapping[str, str], home: Path, needed: Iterable[str]) -> dict[s
     kept = {name: env[name] for name in env if wanted.match(name)}
     # Under the new HOME, the gate would otherwise build a runtime of its own in every trial.
     return kept | {"HOME": str(home), "LOOPHARNESS_RUNTIME": str(locations.runtime_home())}
+
+
+def credentials_in(env: Mapping[str, str]) -> list[str]:
+    """The values to keep out of whatever is stored of a job with this environment."""
+    return [value for name, value in env.items() if _CREDENTIAL_NAME.search(name)]
 
 
 def passes_credentials(env: Mapping[str, str]) -> bool:

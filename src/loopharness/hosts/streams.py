@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from loopharness.hosts.programs import credentials_in
 from loopharness.hosts.runner import Job, Said, Step, ToolUse, Transcript, Usage
 from loopharness.support import processes
 from loopharness.support.errors import InputError
@@ -18,7 +19,6 @@ from loopharness.support.secrets import redact, redact_json
 Message = dict[str, Any]
 
 
-_CREDENTIAL_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS|AUTH_CONTENT|TOKEN_BEDROCK)$")
 _RATE_LIMIT = re.compile(r"(?i)\b(429|529)\b|rate.?limit|usage limit|overloaded|too many requests")
 _STDERR_BYTES = 2000
 MAX_OUTPUT_BYTES = 128 << 20
@@ -121,7 +121,7 @@ def run_host(
         spent = reader.transcript.usage.usd or 0
         return watch_cost and job.max_usd is not None and spent > job.max_usd and not reader.complete
 
-    credentials = [value for name, value in job.env.items() if _CREDENTIAL_NAME.search(name)]
+    credentials = credentials_in(job.env)
     private_folder(job.transcript_path.parent)
     with open(job.transcript_path, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         recorder = _Recorder(reader, file, credentials)

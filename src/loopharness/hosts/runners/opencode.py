@@ -47,7 +47,8 @@ class OpencodeRunner:
         return kept | {"OPENCODE_DISABLE_AUTOUPDATE": "1", "npm_config_fetch_retries": "0"}
 
     def run(self, job: Job) -> Transcript:
-        config = _config(job)
+        v2 = is_opencode_v2(job.env)
+        config = _config(job, v2=v2)
         # A title spares a model call. v2's shared service would keep another caller's environment.
         argv = [
             OPENCODE.name,
@@ -55,26 +56,28 @@ class OpencodeRunner:
             "--format=json",
             f"--session={job.resume}" if job.resume else "--title=loopharness",
         ]
-        argv += ["--standalone"] if is_opencode_v2(job.env) else []
+        argv += ["--standalone"] if v2 else []
         argv += ["--auto"] if job.allow_tools else []
         argv += [f"--model={_with_provider(job.model)}"] if job.model else []
         reader = OpencodeReader(job.on_step)
         reader.transcript.model = job.model or str(config.get("model", ""))  # the stream never names it
-        return run_host(argv, job, reader, env={CONFIG_VARIABLE: json.dumps(config)}, watch_cost=True)
+        env = {CONFIG_VARIABLE: json.dumps(config), "LOOPHARNESS_AWAIT_MCP": " ".join(job.mcp_servers)}
+        return run_host(argv, job, reader, env=env, watch_cost=True)
 
     def parse(self, transcript_path: Path) -> Transcript:
         return read_saved(transcript_path, OpencodeReader())
 
 
-def _config(job: Job) -> Message:
+def _config(job: Job, *, v2: bool) -> Message:
     """v1's keys, which v2 reads too."""
     config = jsonc.loads(job.env.get(CONFIG_VARIABLE) or "{}", CONFIG_VARIABLE)
     if job.with_plugin:
         config["plugin"] = [*config.get("plugin", []), str(plugin_folder())]
     if job.no_tools:
         config["permission"] = {"*": "deny"}
+    direct = {"codemode": False} if v2 else {}  # or the calls would be hidden inside `execute`
     for name, argv in job.mcp_servers.items():
-        config.setdefault("mcp", {})[name] = {"type": "local", "command": list(argv)}
+        config.setdefault("mcp", {})[name] = {"type": "local", "command": list(argv)} | direct
     return config
 
 
