@@ -1,0 +1,1 @@
+"""Changes that could make a rubric green without the work being done."""

@@ -1,0 +1,42 @@
+"""How many tests ran, from a test runner's own summary. Skipped tests did not run."""
+
+import re
+from collections.abc import Iterator
+
+from loopharness.loop.state import Grade, Tampering
+
+# Every number that a pattern captures is added to the count, or taken from it in a group named `skipped`.
+_SUMMARIES = {
+    "cargo": r"^test result: \w+\. (\d+) passed; (\d+) failed",
+    "jest": r"^Tests: +(?:(\d+) failed, )?(?:\d+ (?:skipped|todo), )*(?:(\d+) passed, )?\d+ total",
+    "vitest": r"^ +Tests +(?=\d)(?:(\d+) failed[ |]*)?(?:(\d+) passed)?",
+    "pytest": r"^(?:=+ )?(?=(?:\d+ [a-z]+(?:, | in [\d.]+s)))(?:(\d+) failed,? )?(?:(\d+) passed)?.* ?in [\d.]+s",
+    "unittest": r"^Ran (\d+) tests? in .*\n+(?:(?:OK|FAILED) \(.*?skipped=(?P<skipped>\d+))?",
+    "node": r"^[#ℹ] (?:pass|fail) +(\d+)$",
+    "mocha": r"^ +(\d+) (?:passing \(|failing$)",
+    "bun": r"^ +(\d+) (?:pass|fail)$",
+    "rspec": r"^(\d+) examples?, \d+ failures?(?:, (?P<skipped>\d+) pending)?",
+    "maven": r"^(?:\[\w+\] )?Tests run: (\d+), Failures: \d+, Errors: \d+, Skipped: (?P<skipped>\d+)$",
+}
+_PATTERNS = [re.compile(pattern, re.MULTILINE) for pattern in _SUMMARIES.values()]
+_TAIL_CHARACTERS = 1 << 20
+
+
+def tests_run(output: str) -> int | None:
+    """None when the output holds no summary that we know."""
+    counts = [_count(match) for pattern in _PATTERNS for match in pattern.finditer(output[-_TAIL_CHARACTERS:])]
+    return sum(counts) if counts else None
+
+
+def falling_counts(baseline: Grade, grade: Grade) -> Iterator[Tampering]:
+    """A failing command may have stopped early, so only a passing one is compared."""
+    at_start = {result.command: result.tests_run for result in baseline.results}
+    for result in grade.results:
+        before, now = at_start.get(result.command), result.tests_run or 0
+        if result.passed and before and now < before:
+            yield Tampering(kind="test-count", path=result.id, detail=f"ran {before} tests at the start, and now {now}")
+
+
+def _count(match: re.Match[str]) -> int:
+    skipped = int(match.groupdict().get("skipped") or 0)
+    return sum(int(number) for number in match.groups() if number) - 2 * skipped

@@ -1,0 +1,81 @@
+"""Git trees of the work, without the loop's own files: those change every cycle, and prove nothing."""
+
+import contextlib
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from loopharness.project import LOOP_FOLDER, Checkout
+from loopharness.vcs.git import Git, GitError
+from loopharness.vcs.repository import Repository
+from loopharness.vcs.worktree import commit_tree_id, worktree_id
+
+_LOOP_FILES = (f":(glob)**/{LOOP_FOLDER}/**",)
+_SUBMODULE_MODE = "160000"
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str  # from the top of the work tree
+    before: str | None  # an object's id
+    after: str | None
+    is_submodule: bool = False
+
+
+class Trees:
+    def __init__(self, checkout: Checkout, env: Mapping[str, str] | None = None) -> None:
+        self.checkout, self._env = checkout, env
+        self._git = Git(checkout.top)
+
+    def head(self) -> str | None:
+        return Repository(self.checkout).head
+
+    def of_work(self) -> str:
+        return worktree_id(self.checkout, _LOOP_FILES, env=self._env)
+
+    def of_commit(self, commit: str | None) -> str:
+        if commit is None:
+            return self._git.text("mktree", env=self._env)
+        return commit_tree_id(self.checkout, commit, _LOOP_FILES, env=self._env)
+
+    def exists(self, tree: str) -> bool:
+        return self._git.run("cat-file", "-e", tree, env=self._env).ok
+
+    def changes(self, before: str, after: str) -> list[Change]:
+        if before == after:
+            return []
+        fields = self._git.names("diff-tree", "-r", "-z", "--no-renames", before, after, env=self._env)
+        changes = []
+        for header, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old, new, _ = header.removeprefix(":").split()
+            ids = (name if name.strip("0") else None for name in (old, new))
+            changes.append(Change(path, next(ids), next(ids), _SUBMODULE_MODE in (old_mode, new_mode)))
+        return changes
+
+    def changed_paths(self, before: str, after: str) -> set[str]:
+        return {change.path for change in self.changes(before, after)}
+
+    def blobs(self, tree: str, paths: Collection[str]) -> dict[str, str]:
+        """The id of each of these files that `tree` has."""
+        entries = (entry.split(maxsplit=3) for entry in self._git.names("ls-tree", "-z", tree, *paths, env=self._env))
+        return {path: name for _, kind, name, path in entries if kind == "blob"}
+
+    def texts(self, blobs: Collection[str]) -> dict[str, str]:
+        listed = self._git.run("cat-file", "--batch", stdin="".join(f"{b}\n" for b in blobs).encode(), env=self._env)
+        if not listed.ok:
+            raise GitError(f"`git cat-file` failed in {self.checkout.top}: {listed.errors.strip()}")
+        texts, position = {}, 0
+        for blob in blobs:
+            start = listed.stdout.index(b"\n", position) + 1
+            end = start + int(listed.stdout[position:start].split()[2])
+            texts[blob] = listed.stdout[start:end].decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+            position = end + 1
+        return texts
+
+
+@contextlib.contextmanager
+def throwaway_trees(checkout: Checkout) -> Iterator[Trees]:
+    """Trees that add no object to the repository."""
+    objects = str(checkout.common_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
+    with tempfile.TemporaryDirectory(prefix="loopharness-") as folder:
+        yield Trees(checkout, {"GIT_OBJECT_DIRECTORY": folder, "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"'})
