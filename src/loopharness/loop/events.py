@@ -1,5 +1,40 @@
-"""This feature's part in each hook event."""
+"""The loop's part in each hook event. With no run active, a tool call costs one `stat`."""
 
-from loopharness.context import Handlers
+import pkgutil
 
-HANDLERS: Handlers = {}
+from loopharness.context import ActiveRun, Context, Handler, Handlers
+from loopharness.events import Event, EventKind, Reply
+
+
+def _lazily(name: str) -> Handler:
+    def handle(event: Event, context: Context) -> Reply | None:
+        handler: Handler = pkgutil.resolve_name(f"loopharness.loop.{name}")
+        return handler(event, context)
+
+    return handle
+
+
+def _during_a_run(handler: Handler) -> Handler:
+    return lambda event, context: handler(event, context) if context.active_run_file.exists() else None
+
+
+def _after_any_run(handler: Handler) -> Handler:
+    return lambda event, context: handler(event, context) if (context.project.state_dir / "runs").exists() else None
+
+
+def preload() -> None:
+    from loopharness.loop import lease, metering, session, state, turn_end  # noqa: F401
+
+    for model in (ActiveRun, lease.Lease, metering.Meter, state.Run):
+        model.model_rebuild()
+
+
+HANDLERS: Handlers = {
+    EventKind.TYPED_COMMAND: _lazily("session:typed_command"),
+    EventKind.SESSION_START: _after_any_run(_lazily("session:session_start")),
+    EventKind.SESSION_END: _during_a_run(_lazily("session:session_end")),
+    EventKind.BEFORE_TOOL: _during_a_run(_lazily("session:tool_call")),
+    EventKind.AFTER_TOOL: _during_a_run(_lazily("session:tool_call")),
+    EventKind.SUBAGENT_END: _during_a_run(_lazily("turn_end:verifier_report")),
+    EventKind.TURN_END: _after_any_run(_lazily("turn_end:turn_end")),
+}

@@ -11,20 +11,16 @@ from pathlib import Path
 from loopharness.context import Context
 from loopharness.gate.decision import decide, shell_call
 from loopharness.loop.expect import Observed, parse_expectation
-from loopharness.loop.state import Criterion, Grade, Result, Status
+from loopharness.loop.lifecycle import RunEnded, has_ended
+from loopharness.loop.state import Criterion, Grade, Result, Run, Status
 from loopharness.loop.tamper.counts import tests_run
 from loopharness.loop.trees import Trees
 from loopharness.support import processes
-from loopharness.support.errors import HarnessError
 from loopharness.support.secrets import redact
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _EVIDENCE_CHARACTERS = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-
-
-class Cancelled(HarnessError):
-    """The run ended while it was being graded."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,10 @@ class Grader:
     timeout: float
     cancelled: Callable[[], bool] | None = None
 
+    @classmethod
+    def of_run(cls, context: Context, run: Run, interrupted: Callable[[], bool]) -> "Grader":
+        return cls(context, run.limits.check_timeout, lambda: has_ended(context) or interrupted())
+
     def grade(self, criteria: Sequence[Criterion], trees: Trees | None) -> Grade:
         root = self.context.project.root
         if trees is None:
@@ -40,12 +40,16 @@ class Grader:
         head, before = trees.head(), trees.of_work()
         results = self.results(criteria, root)
         after = trees.of_work()
-        touched = trees.changed_paths(before, after)
-        if touched:
-            touched -= {change.path for change in trees.changes(trees.of_commit(head), before) if not change.before}
-            touched -= {change.path for change in trees.changes(before, after) if not change.before}
+        changes = trees.changes(before, after)
+        edited = {change.path for change in changes if change.before}
         return Grade(
-            time=time.time(), results=results, head=head, tree=before, tree_after=after, rewritten=sorted(touched)
+            time=time.time(),
+            results=results,
+            head=head,
+            tree=before,
+            tree_after=after,
+            generated=[change.path for change in changes if not change.before],
+            rewritten=sorted(trees.blobs(head, edited)) if head and edited else [],
         )
 
     def results(self, criteria: Sequence[Criterion], folder: Path) -> list[Result]:
@@ -69,7 +73,7 @@ class Grader:
             cancelled=self.cancelled,
         )
         if finished.cancelled:
-            raise Cancelled("The run was stopped.")
+            raise RunEnded
         seen = Observed(finished.status, _plain(finished.text), _plain(finished.errors))
         expectation = parse_expectation(criterion.expect)
         if finished.timed_out:

@@ -58,6 +58,7 @@ class Grade(Model):
     head: str | None = None
     tree: str | None = None  # the work tree that was graded, without the loop's own files; None outside git
     tree_after: str | None = None  # the same, once the commands had run
+    generated: list[str] = []  # files that the commands created
     rewritten: list[str] = []  # committed files that changed meanwhile, so that the results fit no one tree
 
     @property
@@ -82,6 +83,7 @@ class Cycle(Model):
     reused: bool = False  # no tool had run, so the grade is the previous cycle's
     replan: str = ""  # the criterion that forced a replan after this cycle
     activity: int = 0  # how far the log of tool calls had got
+    tried: list[str] = []  # the first few files that changed in this cycle
 
 
 class Tampering(Model):
@@ -139,10 +141,6 @@ class Outcome(StrEnum):
     PAUSED = "paused"  # after the one cycle that was asked for
     INTERRUPTED = "interrupted"  # its session or driver ended first
 
-    @property
-    def resumable(self) -> bool:
-        return self in (Outcome.PENDING, Outcome.PAUSED, Outcome.INTERRUPTED)
-
 
 class Run(Record):
     id: str
@@ -154,6 +152,7 @@ class Run(Record):
     driven: bool = False  # by `loopharness run`, which grades between sessions
     once: bool = False
     sessions: list[str] = []  # the last one owns it
+    starts: int = 0  # goes up with each resume, which voids what an earlier owner has yet to write
     branch: str | None = None
     base_commit: str | None = None
     base_tree: str  # the work tree at the start
@@ -166,28 +165,53 @@ class Run(Record):
     ticked: float
     outcome: Outcome | None = None  # None while it is active
     why: str = ""
+    final_head: str | None = None  # the commit that was checked out when it ended
 
     baseline: Grade | None = None  # before any work
     cycles: list[Cycle] = []
     usage: Spend = Field(default_factory=Spend)
-    usage_by_session: dict[str, Spend] = {}
-    usage_before: dict[str, Spend] = {}  # what a session had spent outside the run
     tampering: list[Tampering] = []  # as of the last cycle
+    drift: list[str] = []  # how the files on disk differ from `terms`, without an approval
     verdicts: list[VerifierVerdict] = []
-    generated: list[str] = []  # untracked files that the rubric's own commands write
     waiting_on: list[str] = []  # ids of approval requests
 
     @property
     def session(self) -> str:
         return self.sessions[-1]
 
+    def add_session(self, session: str) -> None:
+        self.sessions = [*(earlier for earlier in self.sessions if earlier != session), session]
+
     @property
     def active(self) -> bool:
         return self.outcome is None
 
     @property
+    def unfinished(self) -> bool:
+        """The next start picks it up."""
+        return self.outcome in (None, Outcome.PENDING, Outcome.PAUSED, Outcome.INTERRUPTED)
+
+    @property
+    def grades(self) -> list[Grade]:
+        return [*filter(None, [self.baseline]), *(cycle.grade for cycle in self.cycles)]
+
+    @property
     def last_grade(self) -> Grade | None:
         return self.cycles[-1].grade if self.cycles else self.baseline
+
+    @property
+    def unaccepted(self) -> list[Tampering]:
+        return [finding for finding in self.tampering if not finding.accepted]
+
+    @property
+    def vetoes(self) -> dict[str, str]:
+        """The verifier's objections to the work as it was last graded."""
+        grade = self.last_grade
+        trees = (grade.tree, grade.tree_after) if grade else ()
+        return next((verdict.vetoes for verdict in reversed(self.verdicts) if verdict.tree in trees), {})
+
+    def elapsed(self, now: float) -> float:
+        return self.seconds + (max(0, now - self.ticked) if self.active else 0)
 
     @property
     def replans(self) -> int:

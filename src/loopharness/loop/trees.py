@@ -1,6 +1,7 @@
 """Git trees of the work, without the loop's own files: those change every cycle, and prove nothing."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -57,8 +58,17 @@ class Trees:
 
     def blobs(self, tree: str, paths: Collection[str]) -> dict[str, str]:
         """The id of each of these files that `tree` has."""
-        entries = (entry.split(maxsplit=3) for entry in self._git.names("ls-tree", "-z", tree, *paths, env=self._env))
-        return {path: name for _, kind, name, path in entries if kind == "blob"}
+        wanted = set(paths)
+        depth = ["-r"] if any("/" in path for path in wanted) else []
+        entries = (entry.split("\t", 1) for entry in self._git.names("ls-tree", "-z", *depth, tree, env=self._env))
+        return {path: details.split()[2] for details, path in entries if path in wanted and " blob " in details}
+
+    def dirty_submodules(self) -> set[str]:
+        """Edits inside a submodule are in no tree of ours."""
+        if not (self.checkout.top / ".gitmodules").exists():
+            return set()
+        entries = self._git.names("status", "--porcelain=v2", "-z", "--no-renames", "-uno", "--ignore-submodules=untracked")
+        return {entry.split(" ", 8)[8] for entry in entries if re.match(r"1 .. S.M", entry)}
 
     def texts(self, blobs: Collection[str]) -> dict[str, str]:
         listed = self._git.run("cat-file", "--batch", stdin="".join(f"{b}\n" for b in blobs).encode(), env=self._env)

@@ -1,0 +1,53 @@
+import functools
+
+import click
+
+from loopharness.cli.output import json_option, print_json, say
+from loopharness.context import Context
+from loopharness.hosts.registry import RUNNERS
+from loopharness.loop.driver import Driver, Host
+from loopharness.loop.starting import Options
+from loopharness.loop.state import Outcome
+
+_POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
+
+
+@click.command()
+@click.option("--host", type=click.Choice([*RUNNERS, "claude"]), help="The agent to drive.  [default: claude-code]")
+@click.option("--model", help="The host's model.")
+@click.option("--command", "shell_line", help="Drive this shell command, which reads its brief on stdin.")
+@click.option("--allow-tools", is_flag=True, help="Skip the host's permission prompts. The gate still applies.")
+@click.option("--once", is_flag=True, help="Run one cycle, then pause.")
+@click.option("--take-over", is_flag=True, help="Continue a run that belongs to a live session.")
+@click.option("--max-iterations", type=click.IntRange(min=1), help="In place of the config's limit.")
+@click.option("--max-minutes", type=_POSITIVE, help="In place of the config's limit.")
+@click.option("--max-usd", type=_POSITIVE, help="In place of the config's limit.")
+@click.option("--max-tokens", type=click.IntRange(min=1), help="In place of the config's limit.")
+@click.option(
+    "--max-wait", type=click.IntRange(min=0), default=1800, show_default=True, help="Seconds to wait out a rate limit."
+)
+@json_option
+def command(
+    host: str | None,
+    model: str | None,
+    shell_line: str | None,
+    allow_tools: bool,
+    once: bool,
+    take_over: bool,
+    max_wait: int,
+    as_json: bool,
+    **limits: float | None,
+) -> None:
+    """Run the loop unattended, with a fresh context each cycle. Exit 0 only when the goal is proved and committed."""
+    name = "claude-code" if host == "claude" else host or ("command" if shell_line else "claude-code")
+    if (name == "command") != bool(shell_line):
+        raise click.UsageError("--host command and --command go together.")
+    report = functools.partial(say, err=as_json)
+    if not allow_tools and not shell_line:
+        report("The host's own permissions apply, and nobody is here to answer its prompts. --allow-tools skips them.")
+    agent = Host(name=name, model=model, command=shell_line, allow_tools=allow_tools, max_wait=max_wait)
+    given = {key: value for key, value in limits.items() if value is not None}
+    run = Driver(Context.require(), agent, report).drive(Options(once=once, take_over=take_over, limits=given))
+    if as_json:
+        print_json(run)
+    raise SystemExit(0 if run.outcome is Outcome.DONE else 1)

@@ -1,0 +1,76 @@
+import datetime
+from collections.abc import Iterator
+
+import click
+
+from loopharness.cli.output import json_option, local_time, print_json, say
+from loopharness.context import Context
+from loopharness.loop.files import one_line
+from loopharness.loop.overview import Overview, overview
+from loopharness.loop.state import Run
+
+_WIDTH = 110
+_SHOWN = 5
+
+
+@click.command()
+@json_option
+def command(as_json: bool) -> None:
+    """Show the run, what waits for an approval, and the last push."""
+    now = overview(Context.require())
+    if as_json:
+        print_json(now)
+        return
+    for label, text in _rows(now):
+        say(f"{label:<9}{text}")
+
+
+def _rows(now: Overview) -> Iterator[tuple[str, str]]:
+    yield "Goal", one_line(now.goal, _WIDTH) or "not set: /loop-init sets one"
+    yield "Branch", now.branch or "none"
+    if now.run:
+        yield from _run_rows(now, now.run)
+    elif now.iteration or now.loop_active:
+        yield "Run", f"none here; state.md says iteration {now.iteration}, loop_active: {str(now.loop_active).lower()}"
+    else:
+        yield "Run", "none yet: /loop-run or `loopharness run` starts one"
+    if now.human_gate != "none":
+        yield "Needs", now.human_gate
+    for request in now.waiting[-_SHOWN:]:
+        yield "Waiting", f"{one_line(request.summary, _WIDTH - 32)}  (loopharness approve {request.id})"
+    if len(now.waiting) > _SHOWN:
+        yield "Waiting", f"{len(now.waiting) - _SHOWN} more: `loopharness approve` lists them"
+    yield "Push", _marker(now.last_push, "updated_epoch") or "none yet"
+    for label, fields, when in (("Commit", now.last_commit, "committed_epoch"), ("PR", now.last_pr, "created_epoch")):
+        if fields:
+            yield label, _marker(fields, when)
+    if not now.enrolled:
+        yield "Note", "not enrolled, so hooks push nothing: `loopharness enable`"
+    for warning in now.warnings[:_SHOWN]:
+        yield "Warning", warning
+
+
+def _run_rows(now: Overview, run: Run) -> Iterator[tuple[str, str]]:
+    limits = run.limits
+    yield "Run", f"{now.state}{f': {now.why}' if now.why else ''}  ({run.id}, {run.host})"
+    yield "Cycles", f"{len(run.cycles)} of {limits.max_iterations}, with {run.replans} of {limits.replan_max} replans"
+    yield "Time", f"{datetime.timedelta(seconds=round(now.seconds))} of {limits.max_minutes:g} minutes"
+    caps = [f"${limits.max_usd:g}" if limits.max_usd else "", f"{limits.max_tokens:,} tokens" if limits.max_tokens else ""]
+    yield "Usage", f"{run.usage}" + (f"  (limit: {', '.join(filter(None, caps))})" if any(caps) else "")
+    if grade := run.last_grade:
+        yield "Rubric", f"{grade.score} passed at {local_time(grade.time)}"
+        for result in grade.failing[:_SHOWN]:
+            yield "", one_line(f"FAIL {result.id}: {result.text} ({result.reason})", _WIDTH)
+        if len(grade.failing) > _SHOWN:
+            yield "", f"and {len(grade.failing) - _SHOWN} more"
+    objections = [*run.vetoes.values(), *run.drift, *(f"{each.path}: {each.detail}" for each in run.unaccepted)]
+    for objection in objections[:_SHOWN]:
+        yield "Against", one_line(objection, _WIDTH)
+
+
+def _marker(fields: dict[str, str], time_key: str) -> str:
+    if not fields:
+        return ""
+    when = f" at {local_time(int(fields[time_key]))}" if fields.get(time_key, "").isdecimal() else ""
+    outcome = fields.get("error") or fields.get("result") or ("ok" if fields.get("exit") == "0" else "failed")
+    return f"{fields.get('branch', '')}{when}: {outcome}".strip()

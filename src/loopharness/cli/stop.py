@@ -1,0 +1,12 @@
+import click
+
+from loopharness.cli.output import say
+from loopharness.context import Context
+from loopharness.loop.lifecycle import stop
+
+
+@click.command()
+def command() -> None:
+    """End the active run, whichever session it belongs to. The work stays as it is."""
+    run = stop(Context.require())
+    say(f"Stopped run {run.id}. The agent will not be sent back again." if run else "No run is active.")

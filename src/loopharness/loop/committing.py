@@ -1,0 +1,135 @@
+"""A run is done only when what was graded is in a commit. With `auto_commit` we commit the run's own files."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loopharness.context import Context
+from loopharness.loop import files
+from loopharness.loop.activity import Activity
+from loopharness.loop.grading import Grader
+from loopharness.loop.state import Grade, Result, Run
+from loopharness.loop.trees import Trees
+from loopharness.support.markers import write_marker
+from loopharness.support.secrets import redact
+from loopharness.vcs.git import Git, records
+from loopharness.vcs.repository import Repository
+
+MAX_NEW_FILE_BYTES = 5 * 1024 * 1024
+_PRIVATE_FILE = re.compile(r"(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)(?:\..*)?|id_[a-z0-9]+|.*\.(?:pem|p12))$")
+
+
+@dataclass
+class Uncommitted:
+    """How the graded tree stands to HEAD. With nothing in it, the commit is proved."""
+
+    paths: list[str] = field(default_factory=list)
+    obstacle: str = ""  # why there is no commit
+    fails_alone: list[Result] = field(default_factory=list)  # in a clean checkout, without `paths`
+
+    def __bool__(self) -> bool:
+        return bool(self.paths or self.obstacle)
+
+
+def settle(grader: Grader, run: Run, grade: Grade, trees: Trees) -> Uncommitted:
+    """Commit what is ours to commit, and say what still parts the commit from the proof."""
+    context, top = grader.context, trees.checkout.top
+    assert grade.tree
+    if obstacle := Repository(trees.checkout).unfinished:
+        return Uncommitted(obstacle=obstacle)
+    changed = trees.changed_paths(run.base_tree, grade.tree) if trees.exists(run.base_tree) else None
+    loose = _loose(run, grade, trees)
+    since_start = loose if changed is None else loose & changed
+    own, foreign = Activity(context.project, run.id).authors(top, since_start)
+    due = since_start - foreign
+    if context.config.auto_commit:
+        # Only what was graded is committed, so a file that the grading itself rewrote waits for the next cycle.
+        chosen = {path for path in own if not _needs_a_decision(top, path)} - set(grade.rewritten)
+        obstacle = commit(context, run, top, chosen, _message(run, grade)) if chosen else ""
+        loose = _loose(run, grade, trees) if chosen else loose
+        due = own & loose
+    if due := due | trees.dirty_submodules():
+        return Uncommitted(sorted(due), obstacle or "")
+    if loose and grade.passed and (failing := _failing_in_clean_checkout(grader, run, trees)):
+        return Uncommitted(sorted(loose), fails_alone=failing)
+    return Uncommitted()
+
+
+def commit(context: Context, run: Run, folder: Path, paths: Collection[str], message: str) -> str:
+    """Commit just `paths`, whatever else is staged. Returns why that failed, or nothing."""
+    assert context.project.checkout
+    branch, git = Repository(context.project.checkout).branch, Git(folder)
+    error = "HEAD is detached" if branch is None else _commit_only(git, paths, message, run.limits.check_timeout)
+    fields = {"branch": branch or "", "files": len(paths), "exit": int(bool(error)), "committed_epoch": int(time.time())}
+    write_marker(context.project.marker(".last-commit"), fields | ({"error": error} if error else {}))
+    context.journal.append(
+        "commit.failed" if error else "commit.made",
+        error or message.splitlines()[0],
+        session=run.session,
+        run=run.id,
+        branch=branch,
+        sha=git.query("rev-parse", "HEAD"),
+        files=sorted(paths)[:200],
+    )
+    return error
+
+
+def _commit_only(git: Git, paths: Collection[str], message: str, timeout: float) -> str:
+    listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+    present = [path for path in paths if os.path.lexists(git.folder / path)]
+    steps = [(("add", "--intent-to-add", *listed), present), (("commit", "--only", "-qm", message, *listed), paths)]
+    for arguments, named in steps:
+        if named:
+            done = git.run("--literal-pathspecs", *arguments, stdin=records(named), timeout=timeout, tether=True)
+            if not done.ok:
+                said = "it timed out" if done.timed_out else files.one_line(redact(done.errors or done.text), 300)
+                return f"`git {arguments[0]}` failed: {said}"
+    return ""
+
+
+def _loose(run: Run, grade: Grade, trees: Trees) -> set[str]:
+    """The graded files that differ from HEAD, but for untracked ones that the rubric's own commands made."""
+    assert grade.tree
+    by_products = {path for earlier in run.grades for path in earlier.generated}
+    changes = trees.changes(trees.of_commit(trees.head()), grade.tree)
+    return {change.path for change in changes if change.before or change.path not in by_products}
+
+
+def _needs_a_decision(top: Path, path: str) -> bool:
+    """Credentials and large files are committed only on purpose."""
+    return bool(_PRIVATE_FILE.search(path)) or ((top / path).is_file() and (top / path).stat().st_size > MAX_NEW_FILE_BYTES)
+
+
+def _message(run: Run, grade: Grade) -> str:
+    subject = files.one_line(run.goal.rstrip("."), 72)
+    return f"{subject}\n\nCycle {len(run.cycles) + 1} of run {run.id}: {grade.score} criteria pass."
+
+
+def _failing_in_clean_checkout(grader: Grader, run: Run, trees: Trees) -> list[Result]:
+    """Others' uncommitted files are in the tree, and are not ours to commit. So the commit must pass without them."""
+    top, head = trees.checkout.top, trees.head()
+    with tempfile.TemporaryDirectory(prefix="loopharness-", ignore_cleanup_errors=True) as folder:
+        copy = Path(folder, top.name)
+        git = Git(top)
+        git.text("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(top), str(copy))
+        if head:
+            Git(copy).text("-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", head)
+        # Installed dependencies and submodules are borrowed, as a fresh install would cost minutes.
+        ignored = git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        submodules = [entry.split("\t", 1)[1] for entry in git.names("ls-files", "-sz") if entry.startswith("160000")]
+        for name in (*submodules, *ignored):
+            _borrow(top / name, copy / name)
+        root = copy / grader.context.project.root.relative_to(top)
+        root.mkdir(parents=True, exist_ok=True)
+        return [result for result in grader.results(run.terms.criteria, root) if not result.passed]
+
+
+def _borrow(original: Path, link: Path) -> None:
+    if link.is_dir() and not link.is_symlink() and not any(link.iterdir()):
+        link.rmdir()
+    if link.parent.is_dir() and not os.path.lexists(link):
+        link.symlink_to(original)

@@ -1,0 +1,47 @@
+"""Changing the goal and the rubric for someone who cannot write under `.claude/`. A run's rubric is frozen."""
+
+from collections.abc import Callable
+
+from loopharness.context import Context
+from loopharness.loop import approvals, files, lifecycle
+from loopharness.loop.grading import refusal
+from loopharness.loop.rubric import parse_rubric
+from loopharness.loop.state import Terms, latest_run
+from loopharness.support.errors import HarnessError, InputError
+
+
+def set_goal(context: Context, goal: str) -> None:
+    if not goal.strip():
+        raise InputError("The goal is empty.")
+    if run := lifecycle.active_run(context):
+        raise HarnessError(f"Run {run.id} is active, so its goal is frozen. A person can end it: `loopharness stop`.")
+    files.write_goal(context.project, goal)
+
+
+def change_rubric(context: Context, change: Callable[[str], str]) -> None:
+    project = context.project
+
+    def checked(text: str) -> str:
+        changed = change(text)
+        before, after = parse_rubric(text), parse_rubric(changed)
+        for criterion in after:
+            if criterion not in before and (reason := refusal(context, criterion)):
+                raise InputError(f"This criterion can never pass: {reason}")
+        if run := lifecycle.active_run(context):
+            if request := approvals.change_terms(context, run, changed):
+                raise HarnessError(
+                    f"The rubric is frozen while a run is active, and nothing was changed. A person can allow this "
+                    f"with `/loop-approve {request.id}` or `loopharness approve {request.id}`. Then repeat this command."
+                )
+        elif differences := approvals.differences(Terms(criteria=before), Terms(criteria=after)):
+            context.journal.append("rubric.edited", "; ".join(differences))
+        return changed
+
+    files.edit(project, files.RUBRIC, checked)
+
+
+def restore_rubric(context: Context) -> None:
+    run = latest_run(context.project)
+    if run is None or not run.unfinished:
+        raise HarnessError("No run is under way, so there is no frozen rubric.")
+    files.edit(context.project, files.RUBRIC, lambda _: run.rubric_text)

@@ -1,0 +1,114 @@
+"""Keeping a run's record, and ending it. The lock is held only for a write, so `stop` never waits for a grade."""
+
+import contextlib
+import time
+
+from loopharness.context import ActiveRun, Context
+from loopharness.loop import files
+from loopharness.loop.state import Outcome, Run, forget_latest, latest_run, run_file, save_run
+from loopharness.loop.views import write_state
+from loopharness.support.errors import HarnessError
+from loopharness.support.files import locked
+from loopharness.support.records import DamagedRecordError
+from loopharness.vcs.git import Git
+
+DRIVER_VARIABLE = "LOOPHARNESS_RUN"
+
+
+class RunEnded(HarnessError):
+    """The run was stopped, or taken over, while we worked on it."""
+
+    def __init__(self) -> None:
+        super().__init__("The run was stopped.")
+
+
+def run_lock(context: Context) -> contextlib.AbstractContextManager[None]:
+    return locked(context.project.state_dir / "run.lock")
+
+
+def driver_session(run_id: str) -> str:
+    """Who owns a driven run between the sessions that the driver starts."""
+    return f"driver-{run_id}"
+
+
+def active_run(context: Context) -> Run | None:
+    active = ActiveRun.load(context.active_run_file)
+    run = Run.load(run_file(context.project, active.id)) if active else None
+    return run if run and run.active else None
+
+
+def has_ended(context: Context) -> bool:
+    """Cheap enough to poll."""
+    return not context.active_run_file.exists()
+
+
+def activate(context: Context, run: Run, session: str) -> None:
+    """Make `run` the active one, owned by `session`. Call it with the lock held."""
+    run.add_session(session)
+    run.starts += 1
+    run.outcome, run.why, run.ended = None, "", None
+    save_run(context.project, run)
+    ActiveRun(id=run.id, session=session).save(context.active_run_file)
+
+
+def save(context: Context, run: Run) -> None:
+    with run_lock(context):
+        _require_ownership(context, run)
+        _tick(run)
+        save_run(context.project, run)
+
+
+def end(context: Context, run: Run, outcome: Outcome, why: str) -> None:
+    with run_lock(context):
+        _require_ownership(context, run)
+        close(context, run, outcome, why)
+
+
+def stop(context: Context) -> Run | None:
+    """End the run that is active or could be resumed. The agent is let go even if nothing else can be written."""
+    context.active_run_file.unlink(missing_ok=True)
+    with run_lock(context):
+        try:
+            run = latest_run(context.project)
+        except DamagedRecordError:
+            forget_latest(context.project)
+            run = None
+        if run and run.unfinished:
+            close(context, run, Outcome.STOPPED, "a person stopped it")
+            return run
+    if files.field(files.read(context.project, files.STATE), "loop_active") == "true":
+        files.edit(context.project, files.STATE, lambda text: files.with_field(text, "loop_active", "false"))
+    return None
+
+
+def _require_ownership(context: Context, run: Run) -> None:
+    stored = active_run(context)
+    if stored is None or (stored.id, stored.starts) != (run.id, run.starts):
+        raise RunEnded
+
+
+def _tick(run: Run) -> None:
+    now = time.time()
+    run.seconds, run.ticked = run.elapsed(now), now
+
+
+def close(context: Context, run: Run, outcome: Outcome, why: str) -> None:
+    """Call it with the lock held."""
+    _tick(run)
+    run.outcome, run.why, run.ended = outcome, why, run.ticked
+    try:
+        run.final_head = Git(context.project.root).query("rev-parse", "--verify", "--quiet", "HEAD")
+        save_run(context.project, run)
+    finally:
+        context.active_run_file.unlink(missing_ok=True)
+    context.journal.append(
+        "run.ended",
+        f"{run.outcome}: {run.why}",
+        session=run.session,
+        run=run.id,
+        outcome=run.outcome,
+        why=run.why,
+        cycles=len(run.cycles),
+        head=run.final_head,
+    )
+    write_state(context.project, run)

@@ -1,0 +1,55 @@
+"""What must outlast a context: lessons, rules, rejected approaches, and notes for the reviewer."""
+
+import time
+from collections.abc import Sequence
+from enum import StrEnum
+
+from loopharness.loop import files
+from loopharness.project import Project
+from loopharness.support.errors import InputError
+from loopharness.support.secrets import redact
+
+MAX_NOTE_CHARACTERS = 4000
+
+
+class Place(StrEnum):
+    LOG = "log"
+    RULE = "rule"
+    REJECTED = "rejected"
+    REVIEW = "review"
+
+
+_SECTIONS = {
+    Place.LOG: (files.MEMORY, files.RAW_LOG),
+    Place.RULE: (files.MEMORY, files.RULES),
+    Place.REJECTED: (files.STATE, files.REJECTED),
+    Place.REVIEW: (files.REVIEW, "Notes"),
+}
+
+
+def add_note(project: Project, place: Place, text: str) -> str:
+    """Returns the name of the file that now holds it."""
+    if len(text) > MAX_NOTE_CHARACTERS:
+        raise InputError(f"A note can have up to {MAX_NOTE_CHARACTERS:,} characters.")
+    if not (note := files.one_line(redact(text))):
+        raise InputError("The note is empty.")
+    if place is Place.LOG:
+        archive(project, "Note", [f"- {note}"])
+        return files.MEMORY
+    name, title = _SECTIONS[place]
+    untagged = place is Place.RULE and not note.startswith(("[project]", "[plugin]"))
+    line = f"- [project] {note}" if untagged else f"- {note}"
+    files.edit(project, name, lambda old: old if line in files.section(old, title) else files.appended(old, title, line))
+    return name
+
+
+def archive(project: Project, title: str, lines: Sequence[str]) -> None:
+    heading = f"### [project] {time.strftime('%Y-%m-%d %H:%M')} {title}"
+    files.edit(project, files.MEMORY, lambda text: files.appended(text, files.RAW_LOG, heading, *lines))
+
+
+def recall(project: Project, place: Place) -> list[str]:
+    """The notes in one place, oldest first."""
+    name, title = _SECTIONS[place]
+    lines = files.section(files.read(project, name), title)
+    return [line.strip().removeprefix("- ") for line in lines if line.strip() and not line.startswith(("#", "<!--"))]

@@ -1,0 +1,156 @@
+"""What the agent is told at the start of a run and after a cycle, and what the person is told at its end."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from loopharness.gate.requests import Request
+from loopharness.loop import approvals, files
+from loopharness.loop.committing import Uncommitted
+from loopharness.loop.memory import Place, recall
+from loopharness.loop.state import Outcome, Result, Run
+from loopharness.loop.views import bullets, headline
+from loopharness.project import Project
+
+# Claude Code swaps session context past about 10,000 characters for a short preview.
+_BRIEF_CHARACTERS = 8500
+_EVIDENCE_CHARACTERS = 6000
+_RULES_OF_THE_RUN = """\
+Work until the rubric passes, commit, then end your turn. loopharness then runs the commands itself, and sends you \
+back with whatever fails: saying "done" proves nothing. `loopharness verify` grades at any time.
+- The rubric and the configured checks are frozen. Deleting or skipping tests, or changing how they run, keeps the \
+run from finishing until a person accepts it.
+- Never ask about a reversible step. If an action is held, go on with what does not depend on it.
+- Your context may be lost. Keep what you learn with `loopharness note "..."`: add `--rule` for a lasting rule, \
+`--rejected` for an approach that failed, or `--review` for a risk. Do not edit .claude/loop/ yourself."""
+_RECALLED = {
+    Place.RULE: "Rules from memory.md:",
+    Place.REJECTED: "Approaches that already failed. Do not repeat them:",
+    Place.LOG: "Latest notes:",
+}
+
+
+def brief(project: Project, run: Run, feedback: str = "") -> str:
+    """All that an agent with no other context needs."""
+    where = f" on branch {run.branch}" if run.branch else ""
+    cycles = "its only cycle for now" if run.once else f"cycle {len(run.cycles) + 1} of {run.limits.max_iterations}"
+    criteria = [f"{each.id}: {each.text} — verify: `{each.command}` (expect: {each.expect})" for each in run.terms.criteria]
+    parts = [
+        f"loopharness run {run.id} is active{where}, in {cycles}.\nGoal: {files.one_line(run.goal, 1000)}",
+        _RULES_OF_THE_RUN,
+        _clipped("\n".join(["Rubric:", *bullets(criteria, 50)]), 2500),
+    ]
+    for place, title in _RECALLED.items():
+        if notes := recall(project, place)[-15:]:
+            parts.append(_clipped("\n".join([f"{title} (newest first)", *bullets(notes[::-1])]), 1000))
+    if results := sorted(path.name for path in (project.loop_dir / "results").glob("*.md")):
+        parts.append(f"Workers' results are in .claude/loop/results/: {', '.join(results[:20])}")
+    parts.append(feedback or _standing(run))
+    return _clipped("\n\n".join(parts), None if run.driven else _BRIEF_CHARACTERS)
+
+
+def feedback(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) -> str:
+    """Just what stands between the run and its end."""
+    cycle = run.cycles[-1]
+    opening = (
+        f"Not done: {cycle.grade.score} criteria pass after cycle {cycle.number} of {run.limits.max_iterations}."
+    )
+    return "\n\n".join([opening, *evidence(cycle.grade.failing), *_obstacles(run, uncommitted, requests)])
+
+
+def evidence(failing: Sequence[Result]) -> list[str]:
+    room = max(200, _EVIDENCE_CHARACTERS // max(1, len(failing)))
+    return [
+        "\n".join(
+            filter(None, (headline(result), _command_line(result), textwrap.indent(result.output[-room:], "    ")))
+        )
+        for result in failing[:30]
+    ]
+
+
+def ending(run: Run, requests: Sequence[Request]) -> str:
+    """For the person. Only a proved run is called done."""
+    if run.outcome is Outcome.DONE:
+        lines = [f"The run is done: {run.why}."]
+    else:
+        lines = [f"The run is NOT done. It ended as {run.outcome}: {run.why}."]
+        lines += bullets([headline(result) for result in run.last_grade.failing] if run.last_grade else [], 5)
+    lines += [f"Waiting: {each.summary}. To allow it: {_how_to_approve(run, each)}" for each in requests]
+    if run.unfinished:
+        lines.append(f"{'`loopharness run`' if run.driven else '/loop-run'} picks it up from here.")
+    return "\n".join(lines)
+
+
+def _how_to_approve(run: Run, request: Request) -> str:
+    return f"`loopharness approve {request.id}`" if run.driven else f"/loop-approve {request.id}"
+
+
+def _standing(run: Run) -> str:
+    grade = run.last_grade
+    if grade is None:
+        return "Nothing has been graded yet."
+    replan = [_replan(run)] if run.cycles and run.cycles[-1].replan else []
+    objections = bullets([*run.drift, *(f"Not accepted: {each.path}: {each.detail}" for each in run.unaccepted)])
+    return "\n".join([f"At the last grading {grade.score} criteria passed.", *replan, *objections, *evidence(grade.failing)])
+
+
+def _obstacles(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) -> Iterator[str]:
+    cycle = run.cycles[-1]
+    asking = {
+        request.subject.tool: f" If it is really needed, say why and end your turn: a person can allow it with "
+        f"`/loop-approve {request.id}`."
+        for request in requests
+    }
+    if run.vetoes:
+        yield _listed("The verifier vetoed this work. Mend what it found:", list(run.vetoes.values()))
+    if cycle.grade.rewritten:
+        yield _listed(
+            "Committed files changed while the rubric ran, so its results fit no one tree. "
+            "Commit them as they are now, or untrack and ignore them if they are build output:",
+            cycle.grade.rewritten,
+        )
+    if run.drift:
+        yield _listed(
+            "The rubric or the checks changed without an approval, so the frozen ones were graded. "
+            f"`loopharness rubric restore` puts the rubric back.{asking.get(approvals.RUBRIC, '')}",
+            run.drift,
+        )
+    if run.unaccepted:
+        yield _listed(
+            f"The tests were weakened, so a pass does not count. Undo this.{asking.get(approvals.TESTS, '')}",
+            [f"{finding.path}: {finding.detail}" for finding in run.unaccepted],
+        )
+    if uncommitted and cycle.grade.passed:
+        yield _commit_request(uncommitted)
+    if cycle.replan:
+        yield _replan(run)
+
+
+def _commit_request(uncommitted: Uncommitted) -> str:
+    obstacle = f" ({uncommitted.obstacle})" if uncommitted.obstacle else ""
+    if uncommitted.fails_alone:
+        request = "The commit alone fails the rubric. Of these uncommitted files, commit those that the work needs:"
+        return "\n".join([_listed(request, uncommitted.paths), *evidence(uncommitted.fails_alone)])
+    if not uncommitted.paths:
+        return f"The work is not committed{obstacle}. Finish that, and commit."
+    request = f"The graded work is not committed{obstacle}. Commit these files, or ignore those that do not belong in git:"
+    return _listed(request, uncommitted.paths)
+
+
+def _replan(run: Run) -> str:
+    return (
+        f"Replan {run.replans} of {run.limits.replan_max}: {run.cycles[-1].replan} has failed three cycles running. "
+        'Stop patching. Record the approach with `loopharness note --rejected "what, and why it failed"`, '
+        "find the cause afresh, and take a different approach."
+    )
+
+
+def _command_line(result: Result) -> str:
+    return f"    $ {result.command}  (expect: {result.expect})" if result.command else ""
+
+
+def _listed(title: str, items: Sequence[str]) -> str:
+    return "\n".join([title, *bullets(items)])
+
+
+def _clipped(text: str, limit: int | None) -> str:
+    return text if limit is None or len(text) <= limit else f"{text[:limit]}… (the rest is in .claude/loop/)"

@@ -1,0 +1,65 @@
+"""Where a project stands. It reads a few small files and never the journal, so its time does not grow with history."""
+
+import time
+from dataclasses import dataclass
+
+from loopharness.context import Context
+from loopharness.gate.requests import Request, waiting
+from loopharness.loop import files
+from loopharness.loop.lease import owner_is_alive
+from loopharness.loop.state import Outcome, Run, latest_run
+from loopharness.support.markers import read_marker
+from loopharness.vcs.repository import head_branch
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview:
+    state: str  # `idle`, `active`, or how the last run ended
+    why: str
+    verdict: str  # for a scheduler: `run`, `idle`, or `notify:` and the gate
+    goal: str
+    branch: str | None
+    enrolled: bool
+    loop_active: bool
+    iteration: int
+    human_gate: str
+    seconds: float
+    run: Run | None
+    waiting: list[Request]
+    last_push: dict[str, str]
+    last_commit: dict[str, str]
+    last_pr: dict[str, str]
+    warnings: list[str]
+
+
+def overview(context: Context) -> Overview:
+    project = context.project
+    run, text = latest_run(project), files.read(project, files.STATE)
+    written_gate = files.field(text, "human_gate") or "none"
+    if run is None:  # state.md may come from loop-harness, or from a clone
+        active, counted = files.field(text, "loop_active") == "true", files.field(text, "iteration") or ""
+        state, why, iteration, gate = "idle", "", int(counted) if counted.isdecimal() else 0, written_gate
+    else:
+        active = run.active and context.active_run_file.exists() and owner_is_alive(project, run.id)
+        state = "active" if active else run.outcome or Outcome.INTERRUPTED
+        why = run.why or ("" if active else "its session is gone")
+        iteration, gate = len(run.cycles), written_gate if written_gate == "needs_branch" else run.human_gate
+    resumable = active or (run is not None and run.unfinished)
+    return Overview(
+        state=state,
+        why=why,
+        verdict=f"notify:{gate}" if gate != "none" else "run" if resumable else "idle",
+        goal=run.goal if run and run.unfinished else files.read_goal(project),
+        branch=head_branch(project.checkout.git_dir) if project.checkout else None,
+        enrolled=project.enrolled,
+        loop_active=active,
+        iteration=iteration,
+        human_gate=gate,
+        seconds=(run.elapsed(time.time()) if active else run.seconds) if run else 0,
+        run=run,
+        waiting=waiting(context),
+        last_push=read_marker(project.loop_dir / ".last-push"),
+        last_commit=read_marker(project.loop_dir / ".last-commit"),
+        last_pr=read_marker(project.loop_dir / ".last-pr"),
+        warnings=[str(problem) for problem in context.config.problems],
+    )

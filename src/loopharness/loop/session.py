@@ -1,0 +1,116 @@
+"""A run inside a host's session: `/loop-run`, picking up from disk, and the tool calls in between."""
+
+import os
+import re
+import time
+
+from loopharness.context import ActiveRun, Context
+from loopharness.events import Event, EventKind, Reply
+from loopharness.loop import lifecycle, limits, messages, metering, starting
+from loopharness.loop.activity import Activity
+from loopharness.loop.lease import owner_is_alive, read_lease, schedule_check
+from loopharness.loop.state import Outcome, Run, latest_run
+from loopharness.loop.verifying import verify
+from loopharness.loop.views import write_state
+from loopharness.support.errors import HarnessError
+
+_FLAGS = ("--once", "--verify-only", "--take-over")
+_SECONDS_BETWEEN_CHECKS = 15
+
+
+def typed_command(event: Event, context: Context) -> Reply | None:
+    if event.command != "loop-run":
+        return None
+    # Editors turn two hyphens into a dash.
+    flags = {f"--{name.lower()}" for name in re.findall(r"(?<!\S)(?:--|[—–])([\w-]+)", event.command_arguments)}
+    if unknown := flags - set(_FLAGS):
+        return Reply(block=f"/loop-run has no option {', '.join(sorted(unknown))}. It takes {', '.join(_FLAGS)}.")
+    try:
+        if "--verify-only" in flags:
+            report = "\n".join(verify(context).lines)
+            told = "No run was started. Report this result to the person, and change nothing."
+            return Reply(context=f"{report[-8000:]}\n\n{told}", notice=report, final=True)
+        options = starting.Options(once="--once" in flags, take_over="--take-over" in flags)
+        run = starting.start(context, _owner(event), options)
+        context.project.enrol()
+    except HarnessError as error:
+        return Reply(block=str(error))
+    notice = f"loopharness: run {run.id} is active on {run.branch or 'a detached HEAD'}. `loopharness stop` ends it."
+    return Reply(context=messages.brief(context.project, run), notice=notice)
+
+
+def session_start(event: Event, context: Context) -> Reply | None:
+    run = latest_run(context.project)
+    if run is None or _join_driver(event, context) or not (run.active or run.outcome is Outcome.INTERRUPTED):
+        return None
+    if event.session == run.session and not run.driven:
+        if event.source == "resume" or not run.active:
+            pick_up(event, context, run)
+        return Reply(context=messages.brief(context.project, run))
+    if not run.active or not owner_is_alive(context.project, run.id):
+        return Reply(notice=f"loopharness: run {run.id} was interrupted before it was done. /loop-run picks it up.")
+    return None
+
+
+def session_end(event: Event, context: Context) -> None:
+    run = lifecycle.active_run(context)
+    if run and run.session == event.session and not run.driven:
+        metering.measure(context.project, run, event.transcript)
+        if spent := limits.exhausted(run):
+            lifecycle.end(context, run, Outcome.LIMIT, spent)
+        else:
+            lifecycle.end(context, run, Outcome.INTERRUPTED, "its session ended before the rubric was proved")
+
+
+def tool_call(event: Event, context: Context) -> Reply | None:
+    if not (active := ActiveRun.load(context.active_run_file)):
+        return None
+    own = active.session == event.session or _join_driver(event, context)
+    Activity(context.project, active.id).record_tool(event, own=own)
+    if own and event.kind is EventKind.BEFORE_TOOL and time.time() >= read_lease(context.project, active.id).next_check:
+        return _check_budget(event, context)
+    return None
+
+
+def pick_up(event: Event, context: Context, run: Run) -> None:
+    with lifecycle.run_lock(context):
+        if latest_run(context.project) != run:
+            raise lifecycle.RunEnded
+        starting.adopt(context, run, _owner(event))
+    write_state(context.project, run)
+
+
+def is_driven_session(context: Context) -> bool:
+    """Whether `loopharness run` started this host for the run that is active here."""
+    active = ActiveRun.load(context.active_run_file)
+    return active is not None and os.environ.get(lifecycle.DRIVER_VARIABLE) == active.id
+
+
+def _join_driver(event: Event, context: Context) -> bool:
+    """The first session of each of the driver's cycles works for the run. One that it starts in turn does not."""
+    if not is_driven_session(context):
+        return False
+    with lifecycle.run_lock(context):
+        active = ActiveRun.load(context.active_run_file)
+        if active and active.session == lifecycle.driver_session(active.id):
+            ActiveRun(id=active.id, session=event.session).save(context.active_run_file)
+    return context.run_of(event.session) is not None
+
+
+def _check_budget(event: Event, context: Context) -> Reply | None:
+    """A turn that never ends must not outrun the limits. The driver watches its own."""
+    if not (run := lifecycle.active_run(context)):
+        return None
+    if not run.driven and (run.limits.max_usd or run.limits.max_tokens):
+        metering.measure(context.project, run, event.transcript)
+    if spent := limits.exhausted(run):
+        return Reply(block=f"The run is over: {spent}. Call no more tools. Say what is left to do, and end your turn.")
+    schedule_check(context.project, run.id, time.time() + min(_SECONDS_BETWEEN_CHECKS, limits.seconds_left(run)))
+    return None
+
+
+def _owner(event: Event) -> starting.Owner:
+    pid = os.environ.get("CLAUDE_PID" if event.host == "claude-code" else "LOOPHARNESS_HOST_PID", "")
+    return starting.Owner(
+        host=event.host, session=event.session, pid=int(pid) if pid.isdecimal() else None, transcript=event.transcript
+    )

@@ -1,0 +1,83 @@
+"""The end of an agent's turn, and of the verifier's."""
+
+import os
+import re
+import time
+
+from loopharness.context import Context
+from loopharness.events import Event, Reply
+from loopharness.loop import approvals, files, lifecycle, messages, metering
+from loopharness.loop.activity import Activity
+from loopharness.loop.cycle import Bounds, finish_cycle
+from loopharness.loop.delivery import deliver
+from loopharness.loop.session import is_driven_session, pick_up
+from loopharness.loop.starting import require_checkout
+from loopharness.loop.state import Outcome, Run, VerifierVerdict, latest_run
+from loopharness.loop.trees import Trees
+from loopharness.support.files import BusyError, locked
+from loopharness.support.secrets import redact
+
+_CLAUDE_STOP_CAP = 8
+_VERDICT_LINE = re.compile(r"(?m)^[ \t>*_`+-]*(?P<verdict>PASS|FAIL)\b[ *_`:]*(?P<id>R\d+[\w.]*(?<!\.))?.*")
+
+
+def turn_end(event: Event, context: Context) -> Reply | None:
+    """`final` keeps the later steps from pushing work that is not proved."""
+    if is_driven_session(context):
+        return Reply(final=True)  # the driver grades, once the host has exited
+    run = latest_run(context.project)
+    if run is None or run.session != event.session or run.driven or run.outcome is Outcome.DONE:
+        return None
+    try:
+        with locked(context.project.state_dir / "grading.lock", timeout=0):
+            return _owners_turn_end(event, context)
+    except (BusyError, lifecycle.RunEnded):
+        return Reply(final=True)
+
+
+def verifier_report(event: Event, context: Context) -> None:
+    """A FAIL is a veto until the work changes. A PASS is only recorded: commands decide."""
+    if event.agent != "verifier" or not context.run_of(event.session) or not (run := lifecycle.active_run(context)):
+        return
+    verdict = VerifierVerdict(time=time.time(), tree=Trees(require_checkout(context)).of_work())
+    for line in _VERDICT_LINE.finditer(event.last_message):
+        if line["verdict"] == "FAIL":
+            verdict.vetoes[line["id"] or "goal"] = files.one_line(redact(line[0]).lstrip(" -"), 1000)
+        elif line["id"]:
+            verdict.passed.append(line["id"])
+    if verdict.passed or verdict.vetoes:
+        run.verdicts.append(verdict)
+        lifecycle.save(context, run)
+        summary = f"The verifier passed {len(verdict.passed)} and vetoed {len(verdict.vetoes)}"
+        context.journal.append("run.verifier", summary, session=event.session, run=run.id, **verdict.model_dump())
+
+
+def _owners_turn_end(event: Event, context: Context) -> Reply | None:
+    if not (run := lifecycle.active_run(context) or latest_run(context.project)):
+        return None
+    if not run.active:
+        head_moved = Trees(require_checkout(context)).head() != run.final_head
+        if not (run.outcome is Outcome.PENDING and (head_moved or _was_answered(context, run))):
+            # Once the session commits again it is doing ordinary work, which is pushed as usual.
+            return None if head_moved else Reply(final=True)
+        pick_up(event, context, run)
+    if event.background_work:
+        Activity(context.project, run.id).record()
+        return Reply(notice="loopharness: the run is graded once the background work has ended.", final=True)
+    metering.measure(context.project, run, event.transcript)
+    bounds = Bounds(can_continue=event.can_resume, max_stops_without_work=_stop_cap(event))
+    if feedback := finish_cycle(context, run, bounds):
+        return Reply(block=feedback)
+    done = run.outcome is Outcome.DONE
+    lines = [messages.ending(run, approvals.requests_of(context, run)), *(deliver(context, run) if done else [])]
+    return Reply(notice="loopharness: " + "\n".join(lines), final=not done)
+
+
+def _was_answered(context: Context, run: Run) -> bool:
+    return not set(run.waiting_on) <= {request.id for request in approvals.requests_of(context, run)}
+
+
+def _stop_cap(event: Event) -> int | None:
+    configured = os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
+    cap = int(configured) if configured.isdecimal() else _CLAUDE_STOP_CAP
+    return cap if cap and event.host == "claude-code" else None
