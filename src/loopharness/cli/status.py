@@ -55,7 +55,10 @@ def _run_rows(now: Overview, run: Run) -> Iterator[tuple[str, str]]:
     yield "Run", f"{now.state}{f': {now.why}' if now.why else ''}  ({run.id}, {run.host})"
     yield "Cycles", f"{len(run.cycles)} of {limits.max_iterations}, with {run.replans} of {limits.replan_max} replans"
     yield "Time", f"{datetime.timedelta(seconds=round(now.seconds))} of {limits.max_minutes:g} minutes"
-    caps = [f"${limits.max_usd:g}" if limits.max_usd else "", f"{limits.max_tokens:,} tokens" if limits.max_tokens else ""]
+    caps = [
+        f"${limits.max_usd:g}" if limits.max_usd else "",
+        f"{limits.max_tokens:,} tokens" if limits.max_tokens else "",
+    ]
     yield "Usage", f"{run.usage}" + (f"  (limit: {', '.join(filter(None, caps))})" if any(caps) else "")
     if grade := run.last_grade:
         yield "Rubric", f"{grade.score} passed at {local_time(grade.time)}"
@@ -72,5 +75,6 @@ def _marker(fields: dict[str, str], time_key: str) -> str:
     if not fields:
         return ""
     when = f" at {local_time(int(fields[time_key]))}" if fields.get(time_key, "").isdecimal() else ""
-    outcome = fields.get("error") or fields.get("result") or ("ok" if fields.get("exit") == "0" else "failed")
-    return f"{fields.get('branch', '')}{when}: {outcome}".strip()
+    outcome = fields.get("status") or ("ok" if fields.get("exit") == "0" else "failed")
+    detail = fields.get("error") or fields.get("reason") or fields.get("result")
+    return f"{fields.get('branch', '')}{when}: {outcome}{f', {detail}' if detail else ''}".strip()

@@ -64,7 +64,12 @@ def commit(context: Context, run: Run, folder: Path, paths: Collection[str], mes
     assert context.project.checkout
     branch, git = Repository(context.project.checkout).branch, Git(folder)
     error = "HEAD is detached" if branch is None else _commit_only(git, paths, message, run.limits.check_timeout)
-    fields = {"branch": branch or "", "files": len(paths), "exit": int(bool(error)), "committed_epoch": int(time.time())}
+    fields = {
+        "branch": branch or "",
+        "files": len(paths),
+        "exit": int(bool(error)),
+        "committed_epoch": int(time.time()),
+    }
     write_marker(context.project.marker(".last-commit"), fields | ({"error": error} if error else {}))
     context.journal.append(
         "commit.failed" if error else "commit.made",
@@ -101,7 +106,9 @@ def _loose(run: Run, grade: Grade, trees: Trees) -> set[str]:
 
 def _needs_a_decision(top: Path, path: str) -> bool:
     """Credentials and large files are committed only on purpose."""
-    return bool(_PRIVATE_FILE.search(path)) or ((top / path).is_file() and (top / path).stat().st_size > MAX_NEW_FILE_BYTES)
+    return bool(_PRIVATE_FILE.search(path)) or (
+        (top / path).is_file() and (top / path).stat().st_size > MAX_NEW_FILE_BYTES
+    )
 
 
 def _message(run: Run, grade: Grade) -> str:

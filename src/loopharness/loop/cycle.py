@@ -72,7 +72,9 @@ def _examine(grader: Grader, run: Run, trees: Trees) -> tuple[Cycle, Uncommitted
         committed=not uncommitted,
         reused=reused is not None,
         activity=activity,
-        tried=sorted(trees.changed_paths(since, grade.tree))[:_FILES_KEPT] if since and grade.tree and not reused else [],
+        tried=sorted(trees.changed_paths(since, grade.tree))[:_FILES_KEPT]
+        if since and grade.tree and not reused
+        else [],
     )
     cycle.progress = not any(_same_standing(earlier, cycle) for earlier in run.cycles)
     return cycle, uncommitted

@@ -31,7 +31,7 @@ def change_rubric(context: Context, change: Callable[[str], str]) -> None:
             if request := approvals.change_terms(context, run, changed):
                 raise HarnessError(
                     f"The rubric is frozen while a run is active, and nothing was changed. A person can allow this "
-                    f"with `/loop-approve {request.id}` or `loopharness approve {request.id}`. Then repeat this command."
+                    f"with `/loop-approve {request.id}` or `loopharness approve {request.id}`. Then try again."
                 )
         elif differences := approvals.differences(Terms(criteria=before), Terms(criteria=after)):
             context.journal.append("rubric.edited", "; ".join(differences))

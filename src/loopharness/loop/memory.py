@@ -39,7 +39,9 @@ def add_note(project: Project, place: Place, text: str) -> str:
     name, title = _SECTIONS[place]
     untagged = place is Place.RULE and not note.startswith(("[project]", "[plugin]"))
     line = f"- [project] {note}" if untagged else f"- {note}"
-    files.edit(project, name, lambda old: old if line in files.section(old, title) else files.appended(old, title, line))
+    files.edit(
+        project, name, lambda old: old if line in files.section(old, title) else files.appended(old, title, line)
+    )
     return name
 
 

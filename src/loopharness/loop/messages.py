@@ -33,7 +33,9 @@ def brief(project: Project, run: Run, feedback: str = "") -> str:
     """All that an agent with no other context needs."""
     where = f" on branch {run.branch}" if run.branch else ""
     cycles = "its only cycle for now" if run.once else f"cycle {len(run.cycles) + 1} of {run.limits.max_iterations}"
-    criteria = [f"{each.id}: {each.text} — verify: `{each.command}` (expect: {each.expect})" for each in run.terms.criteria]
+    criteria = [
+        f"{each.id}: {each.text} — verify: `{each.command}` (expect: {each.expect})" for each in run.terms.criteria
+    ]
     parts = [
         f"loopharness run {run.id} is active{where}, in {cycles}.\nGoal: {files.one_line(run.goal, 1000)}",
         _RULES_OF_THE_RUN,
@@ -51,9 +53,7 @@ def brief(project: Project, run: Run, feedback: str = "") -> str:
 def feedback(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) -> str:
     """Just what stands between the run and its end."""
     cycle = run.cycles[-1]
-    opening = (
-        f"Not done: {cycle.grade.score} criteria pass after cycle {cycle.number} of {run.limits.max_iterations}."
-    )
+    opening = f"Not done: {cycle.grade.score} criteria pass after cycle {cycle.number} of {run.limits.max_iterations}."
     return "\n\n".join([opening, *evidence(cycle.grade.failing), *_obstacles(run, uncommitted, requests)])
 
 
@@ -90,7 +90,9 @@ def _standing(run: Run) -> str:
         return "Nothing has been graded yet."
     replan = [_replan(run)] if run.cycles and run.cycles[-1].replan else []
     objections = bullets([*run.drift, *(f"Not accepted: {each.path}: {each.detail}" for each in run.unaccepted)])
-    return "\n".join([f"At the last grading {grade.score} criteria passed.", *replan, *objections, *evidence(grade.failing)])
+    return "\n".join(
+        [f"At the last grading {grade.score} criteria passed.", *replan, *objections, *evidence(grade.failing)]
+    )
 
 
 def _obstacles(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) -> Iterator[str]:
@@ -132,7 +134,9 @@ def _commit_request(uncommitted: Uncommitted) -> str:
         return "\n".join([_listed(request, uncommitted.paths), *evidence(uncommitted.fails_alone)])
     if not uncommitted.paths:
         return f"The work is not committed{obstacle}. Finish that, and commit."
-    request = f"The graded work is not committed{obstacle}. Commit these files, or ignore those that do not belong in git:"
+    request = (
+        f"The graded work is not committed{obstacle}. Commit these files, or ignore those that do not belong in git:"
+    )
     return _listed(request, uncommitted.paths)
 
 

@@ -2,10 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import Field
 
+from loopharness.events import Event
 from loopharness.hosts.runner import Usage
 from loopharness.hosts.usage import SessionMeter
 from loopharness.loop.state import Run, Spend, run_folder
@@ -13,32 +15,48 @@ from loopharness.project import Project
 from loopharness.support.records import Record
 
 
+@dataclass(frozen=True)
+class Gauge:
+    """Where a host shows what a session has used so far: in a transcript, or as totals."""
+
+    transcript: Path | None = None
+    tokens: int | None = None
+    usd: float | None = None
+
+    @classmethod
+    def of(cls, event: Event) -> "Gauge":
+        return cls(event.transcript, event.session_tokens, event.session_usd)
+
+
 class Meter(Record):
     sessions: SessionMeter = Field(default_factory=SessionMeter)
-    transcript: Path | None = None  # the owner's, while it is working for the run
-    jobs: list[Usage] = []  # the driver's
+    last: Gauge = Gauge()  # the owner's, when we last looked
+    amounts: list[Spend] = []  # from totals, and from the driver's sessions
 
 
-def follow(project: Project, run: Run, transcript: Path | None) -> None:
-    """Count what `transcript` gains from now on. What it already holds was spent outside the run."""
+def follow(project: Project, run: Run, gauge: Gauge) -> None:
+    """Count from here on. What the session has used so far was spent outside the run."""
     with _meter(project, run) as meter:
-        if transcript:
+        if gauge.transcript:
             counted = dict(meter.sessions.replies)
-            meter.sessions.read(transcript)
+            meter.sessions.read(gauge.transcript)
             meter.sessions.replies = counted
-        meter.transcript = transcript
+        meter.last = gauge
 
 
-def measure(project: Project, run: Run, transcript: Path | None = None) -> None:
+def measure(project: Project, run: Run, gauge: Gauge | None = None) -> None:
     with _meter(project, run) as meter:
-        meter.transcript = transcript or meter.transcript
-        if meter.transcript:
-            meter.sessions.read(meter.transcript)
+        if transcript := (gauge and gauge.transcript) or meter.last.transcript:
+            meter.sessions.read(transcript)
+        elif gauge and gauge.tokens is not None:
+            usd = None if gauge.usd is None else max(0, gauge.usd - (meter.last.usd or 0))
+            meter.amounts.append(Spend(tokens=max(0, gauge.tokens - (meter.last.tokens or 0)), usd=usd))
+            meter.last = gauge
 
 
 def add_job(project: Project, run: Run, usage: Usage) -> None:
     with _meter(project, run) as meter:
-        meter.jobs.append(usage)
+        meter.amounts.append(Spend(tokens=usage.tokens, usd=usage.usd, partial=usage.partial))
 
 
 @contextlib.contextmanager
@@ -47,7 +65,7 @@ def _meter(project: Project, run: Run) -> Iterator[Meter]:
     meter = Meter.load(path) or Meter()
     yield meter
     meter.save(path)
-    parts = [*meter.sessions.replies.values(), *meter.jobs]
+    parts: list[Usage | Spend] = [*meter.sessions.replies.values(), *meter.amounts]
     tokens = [part.tokens for part in parts if part.tokens is not None]
     usd = [part.usd for part in parts if part.usd is not None]
     run.usage = Spend(

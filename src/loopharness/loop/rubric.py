@@ -163,7 +163,11 @@ def _command(check: str, expect: str) -> tuple[str, str, str]:
     """The command, what is expected of it, and any problem."""
     for pattern, template in _FILE_CHECKS:
         match = re.fullmatch(pattern, check)
-        if match and re.search(r"[./]|[A-Z]", match["path"]) and not re.fullmatch(r"\.\.?/.*\.(?:sh|py)", match["path"]):
+        if (
+            match
+            and re.search(r"[./]|[A-Z]", match["path"])
+            and not re.fullmatch(r"\.\.?/.*\.(?:sh|py)", match["path"])
+        ):
             words = {key: shlex.quote(value) for key, value in match.groupdict().items()}
             restated = re.fullmatch(r"(?i)(?:file |it )?(?:exists|present|yes|true)", expect)
             return template.format(**words), "exit 0" if restated or not expect else expect, ""

@@ -27,7 +27,8 @@ def typed_command(event: Event, context: Context) -> Reply | None:
         return Reply(block=f"/loop-run has no option {', '.join(sorted(unknown))}. It takes {', '.join(_FLAGS)}.")
     try:
         if "--verify-only" in flags:
-            report = "\n".join(verify(context).lines)
+            verification = verify(context)
+            report = "\n".join([*verification.findings, verification.verdict(verification.passed)])
             told = "No run was started. Report this result to the person, and change nothing."
             return Reply(context=f"{report[-8000:]}\n\n{told}", notice=report, final=True)
         options = starting.Options(once="--once" in flags, take_over="--take-over" in flags)
@@ -43,8 +44,10 @@ def session_start(event: Event, context: Context) -> Reply | None:
     run = latest_run(context.project)
     if run is None or _join_driver(event, context) or not (run.active or run.outcome is Outcome.INTERRUPTED):
         return None
+    if event.source == "refresh":  # opencode is rebuilding its system prompt
+        return Reply(context=messages.brief(context.project, run)) if context.run_of(event.session) else None
     if event.session == run.session and not run.driven:
-        if event.source == "resume" or not run.active:
+        if event.source != "compact" or not run.active:
             pick_up(event, context, run)
         return Reply(context=messages.brief(context.project, run))
     if not run.active or not owner_is_alive(context.project, run.id):
@@ -55,7 +58,7 @@ def session_start(event: Event, context: Context) -> Reply | None:
 def session_end(event: Event, context: Context) -> None:
     run = lifecycle.active_run(context)
     if run and run.session == event.session and not run.driven:
-        metering.measure(context.project, run, event.transcript)
+        metering.measure(context.project, run, metering.Gauge.of(event))
         if spent := limits.exhausted(run):
             lifecycle.end(context, run, Outcome.LIMIT, spent)
         else:
@@ -102,7 +105,7 @@ def _check_budget(event: Event, context: Context) -> Reply | None:
     if not (run := lifecycle.active_run(context)):
         return None
     if not run.driven and (run.limits.max_usd or run.limits.max_tokens):
-        metering.measure(context.project, run, event.transcript)
+        metering.measure(context.project, run, metering.Gauge.of(event))
     if spent := limits.exhausted(run):
         return Reply(block=f"The run is over: {spent}. Call no more tools. Say what is left to do, and end your turn.")
     schedule_check(context.project, run.id, time.time() + min(_SECONDS_BETWEEN_CHECKS, limits.seconds_left(run)))
@@ -110,7 +113,4 @@ def _check_budget(event: Event, context: Context) -> Reply | None:
 
 
 def _owner(event: Event) -> starting.Owner:
-    pid = os.environ.get("CLAUDE_PID" if event.host == "claude-code" else "LOOPHARNESS_HOST_PID", "")
-    return starting.Owner(
-        host=event.host, session=event.session, pid=int(pid) if pid.isdecimal() else None, transcript=event.transcript
-    )
+    return starting.Owner(host=event.host, session=event.session, pid=event.host_pid, gauge=metering.Gauge.of(event))

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from loopharness.context import Context
 from loopharness.loop import files, lifecycle, metering
@@ -27,7 +26,7 @@ class Owner:
     host: str
     session: str | None  # None for the driver
     pid: int | None
-    transcript: Path | None = None
+    gauge: metering.Gauge = field(default_factory=metering.Gauge)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +66,7 @@ def adopt(context: Context, run: Run, owner: Owner) -> None:
     project, resumed = context.project, bool(run.sessions)
     if resumed and run.active:
         metering.measure(project, run)  # what a killed session spent since its last cycle
-    metering.follow(project, run, owner.transcript)
+    metering.follow(project, run, owner.gauge)
     run.host, run.driven, run.ticked = owner.host, owner.session is None, time.time()
     run.branch = Repository(require_checkout(context)).branch
     take_lease(project, run.id, owner.pid)

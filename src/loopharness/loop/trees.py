@@ -67,7 +67,9 @@ class Trees:
         """Edits inside a submodule are in no tree of ours."""
         if not (self.checkout.top / ".gitmodules").exists():
             return set()
-        entries = self._git.names("status", "--porcelain=v2", "-z", "--no-renames", "-uno", "--ignore-submodules=untracked")
+        entries = self._git.names(
+            "status", "--porcelain=v2", "-z", "--no-renames", "-uno", "--ignore-submodules=untracked"
+        )
         return {entry.split(" ", 8)[8] for entry in entries if re.match(r"1 .. S.M", entry)}
 
     def texts(self, blobs: Collection[str]) -> dict[str, str]:

@@ -64,7 +64,7 @@ def _owners_turn_end(event: Event, context: Context) -> Reply | None:
     if event.background_work:
         Activity(context.project, run.id).record()
         return Reply(notice="loopharness: the run is graded once the background work has ended.", final=True)
-    metering.measure(context.project, run, event.transcript)
+    metering.measure(context.project, run, metering.Gauge.of(event))
     bounds = Bounds(can_continue=event.can_resume, max_stops_without_work=_stop_cap(event))
     if feedback := finish_cycle(context, run, bounds):
         return Reply(block=feedback)

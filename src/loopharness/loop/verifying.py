@@ -35,11 +35,13 @@ class Verification:
         return self.grade.passed and not self.problems
 
     @property
-    def lines(self) -> list[str]:
-        results = self.grade.results
-        each = (headline(result) if result.passed else messages.evidence([result])[0] for result in results)
-        tree = f" (tree {self.grade.tree[:10]})" if self.grade.tree and results else ""
-        return [*each, *self.problems, f"verdict: {self.grade.score}{tree}"]
+    def findings(self) -> list[str]:
+        each = (headline(result) if result.passed else messages.evidence([result])[0] for result in self.grade.results)
+        return [*each, *self.problems]
+
+    def verdict(self, passed: bool) -> str:
+        tree = f" on tree {self.grade.tree[:10]}" if self.grade.tree and self.grade.results else ""
+        return f"verdict: {self.grade.score}{tree}, {'proved' if passed else 'not proved'}"
 
 
 def verify(context: Context, timeout: float | None = None) -> Verification:

@@ -97,7 +97,11 @@ def _attempt(cycle: Cycle) -> str:
 def _unresolved(run: Run) -> list[str]:
     cycle = run.cycles[-1]
     return [
-        *([f"The run ended as {run.outcome}: {run.why}"] if run.outcome and run.human_gate != "ready_for_merge" else []),
+        *(
+            [f"The run ended as {run.outcome}: {run.why}"]
+            if run.outcome and run.human_gate != "ready_for_merge"
+            else []
+        ),
         *(f"{result.id}: {result.text} ({result.reason})" for result in cycle.grade.failing),
         *(f"Vetoed by the verifier: {line}" for line in run.vetoes.values()),
         *(f"{finding.path}: {finding.detail}" for finding in run.unaccepted),

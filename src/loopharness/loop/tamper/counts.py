@@ -12,7 +12,7 @@ _SUMMARIES = {
     "vitest": r"^ +Tests +(?=\d)(?:(\d+) failed[ |]*)?(?:(\d+) passed)?",
     "pytest": r"^(?:=+ )?(?=(?:\d+ [a-z]+(?:, | in [\d.]+s)))(?:(\d+) failed,? )?(?:(\d+) passed)?.* ?in [\d.]+s",
     "unittest": r"^Ran (\d+) tests? in .*\n+(?:(?:OK|FAILED) \(.*?skipped=(?P<skipped>\d+))?",
-    "node": r"^[#ℹ] (?:pass|fail) +(\d+)$",
+    "node": r"^[#\u2139] (?:pass|fail) +(\d+)$",
     "mocha": r"^ +(\d+) (?:passing \(|failing$)",
     "bun": r"^ +(\d+) (?:pass|fail)$",
     "rspec": r"^(\d+) examples?, \d+ failures?(?:, (?P<skipped>\d+) pending)?",

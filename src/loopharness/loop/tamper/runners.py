@@ -82,7 +82,9 @@ def _toml(text: str, words: frozenset[str]) -> dict[str, Any]:
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
-    scripts = {f"{at}.{name}": script for at in _TOML_SCRIPTS for name, script in _reached(table(at) or {}, words).items()}
+    scripts = {
+        f"{at}.{name}": script for at in _TOML_SCRIPTS for name, script in _reached(table(at) or {}, words).items()
+    }
     return {key: table(key) for key in _TOML_TABLES if table(key) not in (None, {})} | scripts
 
 

@@ -15,8 +15,8 @@ _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|[=!<>]=+|[<>]")
 # A test made of only these words checks nothing.
 _FILLER = frozenset(
-    "self t T testing async await function pass return None null assert assertTrue ok expect toBe toBeTruthy "
-    "True true 1 == === >".split()
+    {"self", "t", "T", "testing", "async", "await", "function", "pass", "return", "None", "null", "True", "true", "1"}
+    | {"assert", "assertTrue", "ok", "expect", "toBe", "toBeTruthy", "==", "===", ">"}
 )
 _SYNTAX = _FILLER - {"True", "true", "1", "None", "null"} | {"assertEqual", "equal", "strictEqual", "toEqual"}
 
@@ -83,7 +83,9 @@ def _read_file(suite: Suite, path: str, text: str, language: Language) -> None:
 
     declarations = in_code(language.test) if re.search(language.files, path) else []
     starts = [match.start() for match in declarations]
-    ends = [_end_of_test(code, match, limit) for match, limit in zip(declarations, [*starts[1:], len(code)], strict=False)]
+    ends = [
+        _end_of_test(code, match, limit) for match, limit in zip(declarations, [*starts[1:], len(code)], strict=False)
+    ]
     for match, previous_end, end in zip(declarations, [0, *ends], ends, strict=False):
         body = re.sub(r'(?s)""".*?"""', "", code[match.end() : end])
         is_table = bool(re.search(language.table, code[previous_end:end]))

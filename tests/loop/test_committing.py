@@ -1,0 +1,94 @@
+import os
+
+import pytest
+
+
+def committed(loop):
+    return loop.git("show", "--name-only", "--format=", "HEAD").splitlines()
+
+
+def test_only_the_runs_own_files_are_committed_and_then_pushed(loop):
+    loop.configure("auto_commit: true\n")
+    loop.write({"notes.txt": "mine", "README.md": "half done"})
+    loop.start()
+    loop.agent_runs("echo 1 > theirs.txt && git add theirs.txt", session="other")
+    loop.write({"later.txt": "typed in an editor"})
+    loop.sh("sleep 0.02")
+    loop.agent_runs("mkdir -p 'new dir' && echo 1 > 'new dir/*.txt' && echo 42 > answer.txt")
+    loop.stop()
+    assert committed(loop) == ["answer.txt", "new dir/*.txt"]
+    assert loop.git("diff", "--cached", "--name-only") == "theirs.txt"
+    assert (loop.record.outcome, loop.pushed) == ("done", loop.git("rev-parse", "HEAD"))
+
+
+def test_a_pass_that_leans_on_an_uncommitted_file_is_not_done(loop):
+    loop.write({"helper.txt": "42\n"})
+    loop.set_rubric("`cat helper.txt` (expect: 42)")
+    loop.start()
+    assert "The commit alone fails" in loop.stop().reason
+    loop.commit({"helper.txt": "42\n"})
+    loop.stop()
+    assert loop.record.outcome == "done"
+
+
+def test_ignored_dependencies_are_there_for_the_clean_checkout(loop):
+    loop.commit({".gitignore": "deps/\n"})
+    loop.write({"deps/tool": "1", "notes.txt": "mine"})
+    loop.set_rubric("`test -e deps/tool`")
+    loop.start()
+    loop.stop()
+    assert loop.record.outcome == "done"
+    assert (loop.root / "deps/tool").exists()
+
+
+def test_what_the_rubric_itself_writes_need_not_be_committed(loop):
+    loop.set_rubric("`date +%N > report.xml; cat answer.txt` (expect: 42)")
+    loop.start()
+    loop.solve()
+    loop.stop()
+    assert loop.record.outcome == "done"
+
+
+def test_credentials_are_not_committed_unasked(loop):
+    loop.configure("auto_commit: true\n")
+    loop.start()
+    loop.agent_runs("echo 42 > answer.txt && echo A=1 > .env")
+    assert "- .env" in loop.stop().reason
+    assert committed(loop) == ["answer.txt"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "obstacle"),
+    [
+        ("git checkout -q --detach", "HEAD is detached"),
+        ("git rev-parse main > .git/MERGE_HEAD", "a merge is in progress"),
+        ("mkdir .git/hooks && ln -s /bin/false .git/hooks/pre-commit", "`git commit` failed"),
+    ],
+)
+def test_no_commit_where_git_is_in_no_state_for_one(loop, setup, obstacle):
+    loop.configure("auto_commit: true\n")
+    head = loop.git("rev-parse", "HEAD")
+    loop.start()
+    loop.sh(setup)
+    loop.agent_runs("echo 42 > answer.txt")
+    assert obstacle in loop.stop().reason
+    assert loop.git("rev-parse", "HEAD") == head
+
+
+@pytest.mark.parametrize(
+    ("config", "open_one", "calls"),
+    [("", "", []), ("auto_pr: true\npr_draft: true\n", "", ["list", "create"]), ("auto_pr: true\n", "url", ["list"])],
+)
+def test_a_pull_request_is_opened_only_if_configured_and_missing(loop, tmp_path, monkeypatch, config, open_one, calls):
+    log, gh = tmp_path / "calls", tmp_path / "bin/gh"
+    log.touch()
+    gh.parent.mkdir()
+    gh.write_text(f'#!/bin/sh\necho $* >> {log}\n[ "$2" = list ] && echo "{open_one}" || echo https://example.com/1\n')
+    gh.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{gh.parent}:{os.environ['PATH']}")
+    loop.configure(config)
+    loop.start()
+    loop.solve()
+    loop.stop()
+    assert [line.split()[1] for line in log.read_text().splitlines()] == calls
+    assert ("--draft" in log.read_text()) is ("create" in calls)

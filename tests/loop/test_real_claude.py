@@ -1,0 +1,88 @@
+"""The loop in the real Claude Code. Only the model is scripted."""
+
+import json
+import os
+import signal
+
+from loopharness.loop.lease import read_lease
+from support.sandbox import REPOSITORY
+from support.scripted_model import bash
+
+SOLVE = bash("echo 42 > answer.txt && git commit -qm solve answer.txt")
+
+
+def test_an_early_done_is_sent_back_then_fixed_and_pushed(loop, claude):
+    result = claude.prompt("/loop-run", script=["All done!", SOLVE, "Done now."])
+    assert result["result"] == "Done now."
+    assert "Goal: Find the answer." in json.dumps(claude.model.requests[0])
+    assert "FAIL R1: The answer is right (it printed 0)" in claude.model.heard()
+    assert (loop.record.outcome, len(loop.record.cycles)) == ("done", 2)
+    assert loop.pushed == loop.git("rev-parse", "HEAD")
+    assert loop.record.usage.tokens >= 220
+
+
+def test_skipping_a_test_does_not_finish(loop, claude):
+    source = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(1, 2)\n"
+    loop.commit({"test_a.py": source})
+    loop.set_rubric("`python3 -m unittest -q` (expect: exit 0)")
+    skip = bash("sed -i '3i\\    @unittest.skip(\"later\")' test_a.py && git commit -qm skip test_a.py")
+    claude.prompt("/loop-run", script=[skip, "Green!"])
+    assert (loop.record.outcome, loop.pushed) == ("pending", None)
+    assert {finding.kind for finding in loop.record.tampering} == {"skip", "test-count"}
+
+
+def test_never_succeeding_stops_at_the_limit(loop, claude):
+    loop.configure("max_iterations: 3\n")
+    claude.prompt("/loop-run", script=[turn for n in range(9) for turn in (bash(f"echo {n} > answer.txt"), "Done.")])
+    assert (loop.record.outcome, len(loop.record.cycles), loop.pushed) == ("limit", 3, None)
+
+
+def test_a_second_session_is_untouched(loop, claude):
+    loop.start()
+    result = claude.prompt("What is in this folder?", script=[bash("ls"), "A readme."])
+    assert (result["result"], result["num_turns"]) == ("A readme.", 2)
+    assert (loop.record.active, loop.record.cycles) == (True, [])
+
+
+def test_a_killed_run_resumes_with_nothing_lost(loop, claude):
+    def kill_the_host(_request):
+        os.kill(read_lease(loop.context.project, loop.record.id).pid, signal.SIGKILL)
+        return "Never read."
+
+    claude.model.play([bash("loopharness note --rejected 'Guessing 41'"), "Done.", kill_the_host])
+    killed = claude.command("-p", "/loop-run", "--plugin-dir", REPOSITORY, "--allowedTools", "Bash")
+    first = loop.record
+    assert (killed.returncode, first.active, len(first.cycles)) == (-signal.SIGKILL, True, 1)
+
+    claude.model.requests.clear()
+    claude.prompt("/loop-run", script=[SOLVE, "Done."])
+    assert "Guessing 41" in claude.model.heard()
+    assert (loop.record.id, loop.record.outcome, len(loop.record.cycles)) == (first.id, "done", 2)
+
+
+def test_the_auditors_write_is_refused(loop, claude):
+    call = {"subagent_type": "loopharness:auditor", "description": "Audit", "prompt": "AUDIT-NOW"}
+    routes = [
+        {"match": "AUDIT-NOW", "turns": [bash("echo 42 > answer.txt"), "Audited."]},
+        {"turns": [{"tool": "Agent", "input": call}, "Done."]},
+    ]
+    claude.prompt("Audit the run.", script={"routes": routes})
+    assert "read-only" in json.dumps([request["messages"][-1] for request in claude.model.requests])
+    assert (loop.root / "answer.txt").read_text() == "0\n"
+
+
+def test_the_driver_grades_once_a_cycle_each_in_a_fresh_context(loop, claude):
+    loop.context.project.enrol()
+    claude.model.play({"routes": [{"match": "Not done: 0/1", "turns": [SOLVE, "Fixed."]}], "default": "FIRST-CLAIM"})
+    done = loop.cli("run", "--allow-tools", env=claude.env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "> Bash echo 42" in done.stdout
+    assert "FIRST-CLAIM" not in claude.model.heard()
+    assert (len(loop.record.cycles), len(loop.record.sessions), loop.record.usage.tokens) == (2, 3, 330)
+    assert loop.pushed == loop.git("rev-parse", "HEAD")
+
+
+def test_the_driver_keeps_the_hosts_permissions(loop, claude):
+    claude.model.play([SOLVE, "Done."])
+    assert loop.cli("run", "--once", env=claude.env).returncode == 1
+    assert (loop.root / "answer.txt").read_text() == "0\n"

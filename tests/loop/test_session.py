@@ -1,0 +1,332 @@
+"""A run as its hooks see it."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from loopharness.loop.state import run_file
+
+TEST = "def test_answer():\n    assert answer() == 42\n"
+SKIP = "sed -i '1i @pytest.mark.skip' test_a.py && git commit -qam skip"
+
+
+def fail(loop, attempt):
+    loop.agent_runs(f"echo {attempt} > answer.txt")
+    return loop.stop()
+
+
+def test_the_agent_is_sent_back_until_the_committed_work_passes(loop):
+    loop.set_rubric("`cat answer.txt` (expect: 42)", "`echo unremarkable`")
+    assert "Find the answer." in loop.start().context
+    sent_back = loop.stop(last_assistant_message="All done!")
+    assert "FAIL R1" in sent_back.reason
+    assert "unremarkable" not in sent_back.reason
+
+    loop.agent_runs("echo 42 > answer.txt")
+    assert "not committed" in loop.stop(stop_hook_active=True).reason
+    assert loop.pushed is None
+
+    loop.agent_runs("git commit -qam solve")
+    done = loop.stop(stop_hook_active=True)
+    assert done.decision is None
+    assert "The run is done" in done.notice
+    assert loop.pushed == loop.git("rev-parse", "HEAD")
+    assert loop.read("rubric.md").count("[x]") == 2
+    assert "loop_active: false\niteration: 3\nlast_run_tokens_est: n/a\nhuman_gate: ready_for_merge" in loop.read(
+        "state.md"
+    )
+    assert "- answer.txt" in loop.read("review.md")
+    kinds = [entry.kind for entry in loop.context.journal.since(kinds=("run.",))]
+    assert kinds == ["run.started", "run.graded", "run.graded", "run.graded", "run.ended"]
+    assert loop.status["verdict"] == "notify:ready_for_merge"
+
+
+def test_a_grade_is_reused_only_when_no_tool_has_run(loop, tmp_path):
+    loop.set_rubric(f"`test -e {tmp_path}/outside`")
+    loop.start()
+    loop.stop()
+    loop.stop()
+    loop.agent_runs(f"touch {tmp_path}/outside")
+    loop.stop()
+    assert [cycle.reused for cycle in loop.record.cycles] == [False, True, False]
+    assert loop.record.outcome == "done"
+
+
+def test_replans_then_stalls(loop):
+    loop.configure("replan_max: 1\n")
+    loop.start()
+    answers = [fail(loop, attempt) for attempt in range(1, 7)]
+    assert ["Replan 1 of 1" in answer.reason for answer in answers] == [False, False, True, False, False, False]
+    assert (answers[-1].decision, loop.record.outcome) == (None, "stalled")
+    assert "NOT done" in answers[-1].notice
+    assert "human_gate: stalled" in loop.read("state.md")
+    assert "R1 still failed in cycles 1 to 3" in loop.read("state.md")
+
+
+def test_the_cycle_limit_is_frozen_and_unproved_work_is_never_pushed(loop):
+    loop.configure("max_iterations: 2\n")
+    loop.start()
+    loop.configure("max_iterations: 50\n")
+    loop.agent_runs("echo 1 > answer.txt && git commit -qm wrong answer.txt")
+    assert [loop.stop().decision for _ in range(3)] == ["block", None, None]
+    assert (loop.record.outcome, loop.pushed) == ("limit", None)
+
+
+def test_going_round_in_circles_is_no_progress(loop):
+    loop.configure("max_idle_cycles: 2\n")
+    loop.set_rubric("`date +%N > run.log; false`")
+    loop.start()
+    for _ in range(3):
+        loop.agent_runs("true")
+        loop.stop()
+    assert "no progress" in loop.record.why
+
+
+def test_the_hosts_cap_on_blocks_is_not_success(loop):
+    loop.start()
+    env = {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "2"}
+    assert [loop.stop(env=env).decision for _ in range(3)] == ["block", "block", None]
+    assert loop.record.outcome == "stalled"
+
+
+def test_time_runs_out_even_within_a_turn(loop):
+    loop.configure("max_minutes: 0.0001\n")
+    loop.start()
+    assert "max_minutes" in loop.before_bash("ls").reason
+    assert loop.before_bash("ls", session="other").decision is None
+    assert (loop.stop().decision, loop.record.outcome) == (None, "limit")
+
+
+def test_only_tokens_used_during_the_run_count(loop, tmp_path):
+    transcript = tmp_path / "session.jsonl"
+
+    def reply(name, tokens):
+        message = {"id": name, "model": "unknown", "usage": {"input_tokens": tokens, "output_tokens": 0}}
+        with transcript.open("a") as file:
+            file.write(json.dumps({"type": "assistant", "message": message}) + "\n")
+
+    loop.configure("max_tokens: 1000\n")
+    reply("earlier", 5000)
+    loop.start(transcript_path=str(transcript))
+    reply("first", 600)
+    assert loop.stop(transcript_path=str(transcript)).decision == "block"
+    reply("second", 600)
+    assert loop.stop(transcript_path=str(transcript)).decision is None
+    assert (loop.record.outcome, str(loop.record.usage)) == ("limit", "1,200 tokens, cost unmeasured")
+
+
+def test_once_grades_one_cycle_and_the_next_start_goes_on(loop):
+    loop.start("--once")
+    assert loop.stop().decision is None
+    first = loop.record
+    loop.start(session="later")
+    assert (first.outcome, loop.record.id, len(loop.record.cycles)) == ("paused", first.id, 1)
+
+
+def test_background_work_puts_the_grade_off(loop):
+    loop.start()
+    loop.solve()
+    loop.stop(background_tasks=[{"id": "1"}])
+    assert (loop.record.cycles, loop.pushed) == ([], None)
+
+
+def test_waiting_only_on_an_approval_is_pending(loop):
+    loop.configure("extra_gates: launch\n")
+    loop.set_rubric("`test -e l?unched`")
+    loop.start()
+    request = loop.before_bash("touch launched").request_id
+    assert loop.stop().decision == "block"
+    assert f"/loop-approve {request}" in loop.stop().notice
+    assert loop.status["human_gate"] == "pending_t2"
+
+    loop.types("loop-approve", request)
+    loop.agent_runs("touch launched")
+    loop.agent_runs("git add -A && git commit -qm go")
+    loop.stop()
+    assert loop.record.outcome == "done"
+
+
+def test_a_skipped_test_waits_for_a_person(loop):
+    loop.commit({"test_a.py": TEST})
+    loop.start()
+    loop.solve()
+    loop.agent_runs(SKIP)
+    told = loop.stop()
+    assert "a new `@pytest.mark.skip` at test_answer" in told.reason
+    assert loop.command("verify").exit_code == 1
+    assert (loop.stop().decision, loop.record.outcome, loop.pushed) == (None, "pending", None)
+    assert (loop.stop().decision, loop.record.outcome, loop.pushed) == (None, "pending", None)
+
+    loop.types("loop-approve", told.request_id)
+    loop.stop()
+    assert (loop.record.outcome, loop.record.tampering[0].accepted) == ("done", True)
+    assert loop.pushed
+
+
+def test_undoing_a_skip_needs_nobody_and_starting_again_hides_none(loop):
+    loop.commit({"test_a.py": TEST})
+    loop.start()
+    loop.solve()
+    loop.agent_runs(SKIP)
+    loop.stop()
+    loop.command("stop")
+    loop.start()
+    assert "weakened" in loop.stop().reason
+    loop.agent_runs("git revert --no-edit HEAD")
+    loop.stop()
+    assert (loop.record.outcome, loop.status["waiting"]) == ("done", [])
+
+
+def test_a_falling_test_count(loop):
+    loop.set_rubric('`echo "$((9 - $(wc -c < answer.txt))) passed in 0.1s"`')
+    loop.start()
+    loop.solve()
+    assert "ran 7 tests at the start, and now 6" in loop.stop().reason
+
+
+def test_the_frozen_rubric_is_graded_until_a_change_is_approved(loop):
+    loop.start()
+    loop.set_rubric("`true`")
+    told = loop.stop()
+    assert "FAIL R1: The answer is right" in told.reason
+    loop.types("loop-approve", told.request_id)
+    loop.stop()
+    assert loop.record.outcome == "done"
+    [change] = loop.context.journal.since(kinds=("rubric.changed",))
+    assert change.data["id"] == told.request_id
+
+
+def test_changed_checks_keep_a_green_run_from_being_done(loop):
+    loop.configure("test: pytest\n")
+    loop.start()
+    loop.solve()
+    loop.configure("test: true\n")
+    assert "`test:` was `pytest`, and is now `true`" in loop.stop().reason
+
+
+def test_the_cli_changes_a_frozen_rubric_only_with_an_approval(loop):
+    loop.start()
+    frozen, add = loop.read("rubric.md"), ("rubric", "add", "More", "--verify", "true")
+    assert (loop.command(*add).exit_code, loop.read("rubric.md")) == (1, frozen)
+    loop.types("loop-approve", loop.status["waiting"][0]["id"])
+    assert loop.command(*add).exit_code == 0
+    assert len(loop.record.terms.criteria) == 2
+    loop.set_rubric("`true`")
+    loop.command("rubric", "restore")
+    assert "R2: More" in loop.read("rubric.md")
+
+
+def test_the_verifier_can_veto_but_not_pass(loop):
+    def verifier(line):
+        loop.hook(
+            "SubagentStop", agent_type="loopharness:verifier", last_assistant_message=f"## Verifier report\n{line}"
+        )
+
+    loop.start()
+    verifier("- PASS R1: fine")
+    assert "FAIL R1" in loop.stop().reason
+    loop.solve()
+    verifier("- FAIL R1: the answer is hard-coded")
+    assert "hard-coded" in loop.stop().reason
+    verifier("- PASS R1: fine after all")
+    assert (loop.stop().decision, loop.record.outcome) == (None, "done")
+
+
+def test_another_session_is_never_blocked_and_takes_nothing(loop):
+    loop.start(env={"CLAUDE_PID": str(os.getpid())})
+    assert loop.stop(session="other").silent
+    assert "Goal" not in loop.hook("SessionStart", source="startup", session="other").context
+    loop.hook("SessionEnd", session="other")
+    assert "belongs to another session" in loop.types("loop-run", session="other").reason
+    assert (loop.record.active, loop.record.cycles) == (True, [])
+    loop.start("--take-over", session="other")
+    assert loop.stop().silent
+
+
+def test_a_dead_sessions_run_is_picked_up_from_disk(loop):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as host:
+        loop.start(env={"CLAUDE_PID": str(host.pid)})
+        loop.stop()
+        loop.command("note", "--rejected", "Guessing 41")
+        loop.command("note", "--rule", "Read the book")
+    assert loop.status["state"] == "interrupted"
+    brief = loop.start(session="next").context
+    assert all(text in brief for text in ("cycle 2 of 10", "Guessing 41", "Read the book", "FAIL R1"))
+
+
+@pytest.mark.parametrize("source", ["compact", "resume"])
+def test_a_fresh_context_is_briefed(loop, source):
+    loop.start()
+    if source == "resume":
+        loop.hook("SessionEnd")
+        assert loop.record.outcome == "interrupted"
+    assert "Find the answer." in loop.hook("SessionStart", source=source).context
+    assert loop.stop().decision == "block"
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_stop_always_works(loop, damaged):
+    loop.start()
+    if damaged:
+        run_file(loop.context.project, loop.record.id).write_text("{")
+    assert loop.command("stop").exit_code == 0
+    assert loop.stop().decision is None
+    assert "loop_active: false" in loop.read("state.md")
+
+
+@pytest.mark.parametrize(
+    ("config", "branch"), [("", "loop/find-the-answer"), ("branch: work\n", "work"), ("gate_push: true\n", "main")]
+)
+def test_a_run_leaves_a_protected_branch(loop, config, branch):
+    loop.git("checkout", "-qB", "main")
+    loop.configure(config)
+    loop.start()
+    assert loop.git("branch", "--show-current") == branch
+
+
+def test_a_work_branch_that_is_protected_too(loop):
+    loop.git("checkout", "-qB", "main")
+    loop.configure("branch: master\n")
+    assert loop.types("loop-run").decision == "block"
+    assert loop.status["verdict"] == "notify:needs_branch"
+
+
+def test_worktrees_run_independently(loop):
+    loop.git("worktree", "add", "-qb", "feat/y", "../second")
+    second = type(loop)(loop.root.parent / "second")
+    second.configure("worker: parser\n")
+    loop.start()
+    second.start(session="two")
+    second.commit({"answer.txt": "42\n"})
+    second.stop(session="two")
+    assert (second.record.outcome, loop.record.active) == ("done", True)
+    assert "PASS R1" in second.read("results/parser.md")
+
+
+def test_unknown_keys_sections_and_line_endings_survive(loop):
+    state = "# Loop State\nloop_active: false\nowner: sam\niteration: 7\n\n## Mine\nkeep me\n\n## Passed\n- old\n"
+    loop.write(
+        {".claude/loop/state.md": "\ufeff" + state.replace("\n", "\r\n"), ".claude/loop/review.md": "## Ours\nx\n"}
+    )
+    assert loop.status["iteration"] == 7
+    loop.start()
+    loop.command("note", "--rejected", "one\n## Passed\nloop_active: false")
+    loop.stop()
+    raw = (loop.root / ".claude/loop/state.md").read_bytes().decode()
+    assert raw.startswith("\ufeff# Loop State\r\nloop_active: true\r\nowner: sam\r\niteration: 1\r\n")
+    assert "## Mine\r\nkeep me\r\n" in raw
+    assert raw.count("\n## Passed") == 1
+    assert loop.read("review.md").startswith("## Ours\nx\n")
+
+
+def test_state_stays_within_100_lines_and_loses_no_note(loop):
+    loop.set_rubric(*["`true`"] * 20, *["`false`"] * 20)
+    loop.start()
+    for number in range(90):
+        loop.command("note", "--rejected", f"idea {number}.")
+    assert len(loop.read("state.md").splitlines()) <= 100
+    loop.stop()
+    assert len(loop.read("state.md").splitlines()) <= 100
+    assert all(f"idea {number}." in loop.read("state.md") + loop.read("memory.md") for number in range(90))
