@@ -134,15 +134,15 @@ def test_background_work_puts_the_grade_off(loop):
 
 def test_waiting_only_on_an_approval_is_pending(loop):
     loop.configure("extra_gates: launch\n")
-    loop.set_rubric("`test -e l?unched`")
+    loop.set_rubric("`test -e done`")
     loop.start()
-    request = loop.before_bash("touch launched").request_id
+    request = loop.before_bash("touch launch done").request_id
     assert loop.stop().decision == "block"
     assert f"/loop-approve {request}" in loop.stop().notice
     assert loop.status["human_gate"] == "pending_t2"
 
     loop.types("loop-approve", request)
-    loop.agent_runs("touch launched")
+    loop.agent_runs("touch launch done")
     loop.agent_runs("git add -A && git commit -qm go")
     loop.stop()
     assert loop.record.outcome == "done"

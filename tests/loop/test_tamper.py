@@ -17,7 +17,7 @@ TABLE = (
 )
 JS = "test('adds', () => {\n  expect(add(1, 2)).toBe(3);\n});\nit('halves', () => {\n  expect(half(8)).toBe(4);\n});\n"
 GO = 'func TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal("no")\n\t}\n}\n'
-RUST = "fn add() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3);\n    }\n}\n"
+RUST = "fn add() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert!(add(1) > 0);\n    }\n}\n"
 JAVA = "class AddTest {\n  @Test\n  void adds() {\n    assertEquals(3, add(1, 2));\n  }\n}\n"
 
 

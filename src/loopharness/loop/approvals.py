@@ -1,19 +1,17 @@
 """Moving the goalposts takes a person: for a change to the rubric or the checks, and for weakened tests."""
 
-import contextlib
 import hashlib
 
 from loopharness.context import ActiveRun, Context
 from loopharness.gate import grants
-from loopharness.gate.requests import Request, Subject, close_request, record_request, waiting
+from loopharness.gate.requests import Request, Subject, record_request, waiting
 from loopharness.loop import files, lifecycle
+from loopharness.loop.requests import RUBRIC, TESTS, withdraw
 from loopharness.loop.rubric import parse_rubric
 from loopharness.loop.state import Criterion, Run, Terms
 from loopharness.rules.verdict import Action
-from loopharness.support.errors import HarnessError, InputError
+from loopharness.support.errors import InputError
 from loopharness.support.secrets import redact
-
-RUBRIC, TESTS = "loop-rubric", "loop-tests"
 
 
 def differences(old: Terms, new: Terms) -> list[str]:
@@ -77,17 +75,6 @@ def review_tests(context: Context, run: Run) -> None:
             finding.accepted = True
         lifecycle.save(context, run)
         context.journal.append("tests.accepted", "; ".join(lines), session=run.session, run=run.id, id=approval)
-
-
-def requests_of(context: Context, run: Run) -> list[Request]:
-    return [request for request in waiting(context) if request.run == run.id]
-
-
-def withdraw(context: Context, run: Run, tool: str) -> None:
-    for request in requests_of(context, run):
-        if request.subject.tool == tool:
-            with contextlib.suppress(HarnessError):  # a person answered it meanwhile
-                close_request(context, request)
 
 
 def _subject(context: Context, tool: str, what: str, details: list[str]) -> Subject:

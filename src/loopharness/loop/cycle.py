@@ -9,6 +9,7 @@ from loopharness.loop.activity import Activity
 from loopharness.loop.committing import Uncommitted, settle
 from loopharness.loop.grading import Grader
 from loopharness.loop.memory import Place, add_note
+from loopharness.loop.requests import TESTS, requests_of
 from loopharness.loop.starting import require_checkout
 from loopharness.loop.state import Cycle, Grade, Outcome, Run
 from loopharness.loop.tamper.findings import find_tampering
@@ -36,22 +37,19 @@ def finish_cycle(context: Context, run: Run, bounds: Bounds) -> str:
     run.tampering = find_tampering(run, cycle.grade, trees)
     approvals.review_tests(context, run)
     run.cycles.append(cycle)
-    requests = approvals.requests_of(context, run)
+    requests = requests_of(context, run)
     run.waiting_on = [request.id for request in requests]
     _journal_grade(context, run, cycle)
 
     # The agent hears of an objection once, so that it can undo the change, before the run waits for a person.
     already_told = bool(run.cycles[:-1]) and _objections(run) <= objections_before
-    held = any(request.subject.tool != approvals.TESTS for request in requests) and not run.drift
+    held = any(request.subject.tool != TESTS for request in requests) and not run.drift
     ending = _ending(run, bounds, already_told=already_told, held=held)
     if ending is None:
         _replan_if_stuck(context, run)
         lifecycle.save(context, run)
         views.write_state(context.project, run)
     else:
-        if ending[0] is Outcome.DONE:
-            approvals.withdraw(context, run, approvals.RUBRIC)
-            run.waiting_on = [request.id for request in approvals.requests_of(context, run)]
         lifecycle.end(context, run, *ending)
     _write_for_people(context, run, trees)
     return "" if ending else messages.feedback(run, uncommitted, requests)

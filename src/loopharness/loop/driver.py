@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from loopharness.context import ActiveRun, Context
 from loopharness.hosts.registry import get_runner
 from loopharness.hosts.runner import Job, Said, Step, ToolUse, Transcript
-from loopharness.loop import approvals, files, lifecycle, limits, messages, metering, starting
+from loopharness.loop import files, lifecycle, limits, messages, metering, starting
 from loopharness.loop.activity import Activity, Mark
 from loopharness.loop.cycle import Bounds, finish_cycle
 from loopharness.loop.delivery import deliver
 from loopharness.loop.lease import read_lease
+from loopharness.loop.requests import requests_of
 from loopharness.loop.state import Outcome, Run, latest_run, run_folder
 from loopharness.loop.views import headline
 from loopharness.support.errors import HarnessError
@@ -67,7 +68,7 @@ class Driver:
                     raise
         if not (ended := latest_run(project)) or ended.active:
             raise HarnessError("Another session took the run over.")
-        self._report(messages.ending(ended, approvals.requests_of(self._context, ended)))
+        self._report(messages.ending(ended, requests_of(self._context, ended)))
         if ended.outcome is Outcome.DONE:
             for line in deliver(self._context, ended):
                 self._report(line)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loopharness.context import Context
-from loopharness.gate.decision import decide, shell_call
+from loopharness.gate.decision import Decision, decide, shell_call
+from loopharness.gate.safety_net import save_discards
 from loopharness.loop.expect import Observed, parse_expectation
 from loopharness.loop.lifecycle import RunEnded, has_ended
 from loopharness.loop.state import Criterion, Grade, Result, Run, Status
@@ -62,7 +63,10 @@ class Grader:
         result = Result(**criterion.model_dump(exclude={"problem"}), status=Status.UNKNOWN, reason=criterion.problem)
         if criterion.problem:
             return result
-        if reason := refusal(self.context, criterion):
+        decision = decide(shell_call(criterion.command, folder), self.context)
+        if not decision.held and any(finding.discard for finding in decision.verdict.findings):
+            decision = save_discards(decision, self.context, summary=redact(criterion.command), session="")
+        if reason := _refusal(decision):
             return result.model_copy(update={"status": Status.REFUSED, "reason": reason})
         finished = processes.run(
             [shell, "-c", criterion.command],
@@ -92,12 +96,11 @@ class Grader:
 
 def refusal(context: Context, criterion: Criterion) -> str:
     """Why the gate does not let the criterion's command run. Empty when it does."""
-    decision = decide(shell_call(criterion.command, context.project.root), context)
-    if decision.held:
-        return f"it was refused, because its command is T2. {decision.reasons}"
-    if any(finding.discard for finding in decision.verdict.findings):
-        return "it was refused, because its command would discard uncommitted work"
-    return ""
+    return _refusal(decide(shell_call(criterion.command, context.project.root), context))
+
+
+def _refusal(decision: Decision) -> str:
+    return f"it was refused, because its command is T2. {decision.reasons}" if decision.held else ""
 
 
 def _plain(output: str) -> str:

@@ -5,6 +5,7 @@ import time
 
 from loopharness.context import ActiveRun, Context
 from loopharness.loop import files
+from loopharness.loop.requests import RUBRIC, TESTS, requests_of, withdraw
 from loopharness.loop.state import Outcome, Run, forget_latest, latest_run, run_file, save_run
 from loopharness.loop.views import write_state
 from loopharness.support.errors import HarnessError
@@ -98,6 +99,9 @@ def close(context: Context, run: Run, outcome: Outcome, why: str) -> None:
     run.outcome, run.why, run.ended = outcome, why, run.ticked
     try:
         run.final_head = Git(context.project.root).query("rev-parse", "--verify", "--quiet", "HEAD")
+        if not run.unfinished:
+            withdraw(context, run, RUBRIC, TESTS)
+        run.waiting_on = [request.id for request in requests_of(context, run)]
         save_run(context.project, run)
     finally:
         context.active_run_file.unlink(missing_ok=True)

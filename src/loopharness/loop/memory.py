@@ -10,6 +10,7 @@ from loopharness.support.errors import InputError
 from loopharness.support.secrets import redact
 
 MAX_NOTE_CHARACTERS = 4000
+_REJECTED_LINES = 25
 
 
 class Place(StrEnum):
@@ -34,7 +35,7 @@ def add_note(project: Project, place: Place, text: str) -> str:
     if not (note := files.one_line(redact(text))):
         raise InputError("The note is empty.")
     if place is Place.LOG:
-        archive(project, "Note", [f"- {note}"])
+        _log(project, "Note", [f"- {note}"])
         return files.MEMORY
     name, title = _SECTIONS[place]
     untagged = place is Place.RULE and not note.startswith(("[project]", "[plugin]"))
@@ -42,10 +43,24 @@ def add_note(project: Project, place: Place, text: str) -> str:
     files.edit(
         project, name, lambda old: old if line in files.section(old, title) else files.appended(old, title, line)
     )
+    if place is Place.REJECTED:
+        _archive_old_rejections(project)
     return name
 
 
-def archive(project: Project, title: str, lines: Sequence[str]) -> None:
+def _archive_old_rejections(project: Project) -> None:
+    """state.md has a limit of 100 lines."""
+    if old := files.section(files.read(project, files.STATE), files.REJECTED)[:-_REJECTED_LINES]:
+        _log(project, "Rejected, and moved from state.md", old)
+
+        def without_old(text: str) -> str:
+            kept = [line for line in files.section(text, files.REJECTED) if line not in old]
+            return files.with_section(text, files.REJECTED, kept)
+
+        files.edit(project, files.STATE, without_old)
+
+
+def _log(project: Project, title: str, lines: Sequence[str]) -> None:
     heading = f"### [project] {time.strftime('%Y-%m-%d %H:%M')} {title}"
     files.edit(project, files.MEMORY, lambda text: files.appended(text, files.RAW_LOG, heading, *lines))
 

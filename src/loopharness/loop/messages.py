@@ -4,9 +4,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from loopharness.gate.requests import Request
-from loopharness.loop import approvals, files
+from loopharness.loop import files
 from loopharness.loop.committing import Uncommitted
 from loopharness.loop.memory import Place, recall
+from loopharness.loop.requests import RUBRIC, TESTS
 from loopharness.loop.state import Outcome, Result, Run
 from loopharness.loop.views import bullets, headline
 from loopharness.project import Project
@@ -113,12 +114,12 @@ def _obstacles(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) 
     if run.drift:
         yield _listed(
             "The rubric or the checks changed without an approval, so the frozen ones were graded. "
-            f"`loopharness rubric restore` puts the rubric back.{asking.get(approvals.RUBRIC, '')}",
+            f"`loopharness rubric restore` puts the rubric back.{asking.get(RUBRIC, '')}",
             run.drift,
         )
     if run.unaccepted:
         yield _listed(
-            f"The tests were weakened, so a pass does not count. Undo this.{asking.get(approvals.TESTS, '')}",
+            f"The tests were weakened, so a pass does not count. Undo this.{asking.get(TESTS, '')}",
             [f"{finding.path}: {finding.detail}" for finding in run.unaccepted],
         )
     if uncommitted and cycle.grade.passed:

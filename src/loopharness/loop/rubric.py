@@ -151,9 +151,12 @@ def _criterion(name: str, body: str) -> Criterion:
         check = body[verify.end() : found.start()]
         expect, closed, trailing = body[found.end() :].rpartition(")")
         expect, trailing = (expect, trailing) if closed else (trailing, "")
-    command, expect, problem = _command(check.strip(), expect.strip())
+    stated = expect.strip()
+    command, expect, problem = _command(check.strip(), stated)
     if _PLACEHOLDER.fullmatch(command) or re.fullmatch(r"TODO(?::.*)?|<[^<>]*>", claim):
         problem = "it is a placeholder"
+    elif found and not stated:
+        problem = "its expect is empty"
     elif re.search(r"\w", trailing):
         problem = f"`{trailing.strip()}` follows its expect, and cannot be evaluated"
     return Criterion(id=name, text=claim, command=command, expect=expect, problem=problem or _unreadable(expect))

@@ -6,10 +6,11 @@ import time
 
 from loopharness.context import Context
 from loopharness.events import Event, Reply
-from loopharness.loop import approvals, files, lifecycle, messages, metering
+from loopharness.loop import files, lifecycle, messages, metering
 from loopharness.loop.activity import Activity
 from loopharness.loop.cycle import Bounds, finish_cycle
 from loopharness.loop.delivery import deliver
+from loopharness.loop.requests import requests_of
 from loopharness.loop.session import is_driven_session, pick_up
 from loopharness.loop.starting import require_checkout
 from loopharness.loop.state import Outcome, Run, VerifierVerdict, latest_run
@@ -69,12 +70,12 @@ def _owners_turn_end(event: Event, context: Context) -> Reply | None:
     if feedback := finish_cycle(context, run, bounds):
         return Reply(block=feedback)
     done = run.outcome is Outcome.DONE
-    lines = [messages.ending(run, approvals.requests_of(context, run)), *(deliver(context, run) if done else [])]
+    lines = [messages.ending(run, requests_of(context, run)), *(deliver(context, run) if done else [])]
     return Reply(notice="loopharness: " + "\n".join(lines), final=not done)
 
 
 def _was_answered(context: Context, run: Run) -> bool:
-    return not set(run.waiting_on) <= {request.id for request in approvals.requests_of(context, run)}
+    return not set(run.waiting_on) <= {request.id for request in requests_of(context, run)}
 
 
 def _stop_cap(event: Event) -> int | None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from loopharness.context import Context
 from loopharness.loop import files
-from loopharness.loop.memory import archive
 from loopharness.loop.rubric import with_checkboxes
 from loopharness.loop.state import Cycle, Grade, Result, Run
 from loopharness.project import Project
@@ -12,7 +11,6 @@ from loopharness.support.files import write_atomic
 from loopharness.vcs.git import Git
 
 _SHOWN = 15
-_REJECTED_KEPT = 20
 _REVIEW_SHOWN = 200
 
 
@@ -25,9 +23,6 @@ def write_state(project: Project, run: Run) -> None:
         "human_gate": run.human_gate,
     }
     passed = [f"{result.id}: {result.text}" for result in results if result.passed]
-    overflow = files.section(files.read(project, files.STATE), files.REJECTED)[:-_REJECTED_KEPT]
-    if overflow:
-        archive(project, "Rejected approaches, moved from state.md", overflow)
 
     def change(text: str) -> str:
         for key, value in fields.items():
@@ -36,8 +31,6 @@ def write_state(project: Project, run: Run) -> None:
             text = files.with_section(text, "Attempted", bullets([_attempt(cycle) for cycle in run.cycles[-_SHOWN:]]))
             text = files.with_section(text, "Passed", bullets(passed))
             text = files.with_section(text, "Unresolved", bullets(_unresolved(run)))
-        if overflow:
-            text = files.with_section(text, files.REJECTED, files.section(text, files.REJECTED)[len(overflow) :])
         return text
 
     files.edit(project, files.STATE, change)

@@ -10,7 +10,8 @@ _SUMMARIES = {
     "cargo": r"^test result: \w+\. (\d+) passed; (\d+) failed",
     "jest": r"^Tests: +(?:(\d+) failed, )?(?:\d+ (?:skipped|todo), )*(?:(\d+) passed, )?\d+ total",
     "vitest": r"^ +Tests +(?=\d)(?:(\d+) failed[ |]*)?(?:(\d+) passed)?",
-    "pytest": r"^(?:=+ )?(?=(?:\d+ [a-z]+(?:, | in [\d.]+s)))(?:(\d+) failed,? )?(?:(\d+) passed)?.* ?in [\d.]+s",
+    "pytest": r"^(?:=+ )?(?=\d+ (?:failed|passed|skipped|deselected|x[a-z]+ed|errors?)\b.* in [\d.]+s)"
+    r"(?:(\d+) failed,? )?(?:(\d+) passed)?",
     "unittest": r"^Ran (\d+) tests? in .*\n+(?:(?:OK|FAILED) \(.*?skipped=(?P<skipped>\d+))?",
     "node": r"^[#\u2139] (?:pass|fail) +(\d+)$",
     "mocha": r"^ +(\d+) (?:passing \(|failing$)",
@@ -19,12 +20,15 @@ _SUMMARIES = {
     "maven": r"^(?:\[\w+\] )?Tests run: (\d+), Failures: \d+, Errors: \d+, Skipped: (?P<skipped>\d+)$",
 }
 _PATTERNS = [re.compile(pattern, re.MULTILINE) for pattern in _SUMMARIES.values()]
+_GO_TEST = re.compile(r"^ *--- (?:PASS|FAIL): ", re.MULTILINE)  # with -v, a line for each test and no summary
 _TAIL_CHARACTERS = 1 << 20
 
 
 def tests_run(output: str) -> int | None:
     """None when the output holds no summary that we know."""
-    counts = [_count(match) for pattern in _PATTERNS for match in pattern.finditer(output[-_TAIL_CHARACTERS:])]
+    tail = output[-_TAIL_CHARACTERS:]
+    counts = [_count(match) for pattern in _PATTERNS for match in pattern.finditer(tail)]
+    counts += [1 for _ in _GO_TEST.finditer(tail)]
     return sum(counts) if counts else None
 
 

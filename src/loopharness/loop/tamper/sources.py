@@ -88,6 +88,7 @@ def _read_file(suite: Suite, path: str, text: str, language: Language) -> None:
     ]
     for match, previous_end, end in zip(declarations, [0, *ends], ends, strict=False):
         body = re.sub(r'(?s)""".*?"""', "", code[match.end() : end])
+        body = "" if re.match(r"[^\n]*\n\s*return;?[ \t]*\n", body) else body
         is_table = bool(re.search(language.table, code[previous_end:end]))
         suite.tests.append(Test(path, _name(match), tuple(_TOKEN.findall(body)), is_table))
     suite.words[path] = frozenset(_WORD.findall(code))
