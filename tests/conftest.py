@@ -4,6 +4,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.plugin_copy import PluginCopy
 from support.real_hosts import Claude
 from support.sandbox import Sandbox, clean_environment
 from support.scripted_model import ScriptedModel
@@ -36,6 +37,13 @@ def folder(tmp_path):
 @pytest.fixture
 def project(folder):
     return folder.make_repository()
+
+
+@pytest.fixture
+def plugin(tmp_path, project):
+    copy = PluginCopy(tmp_path / "cöpy of it", project)
+    yield copy
+    copy.end_residents()
 
 
 @pytest.fixture

@@ -17,6 +17,11 @@ _PROBE = (
 )
 
 
+def current() -> Path:
+    """Where this copy's runtime belongs. The first line of the pins is `# runtime ID`."""
+    return locations.runtime_home() / (locations.ASSETS / "requirements.txt").read_text().split(maxsplit=3)[2]
+
+
 def python_of(runtime: Path) -> Path:
     return runtime / "bin/python"
 

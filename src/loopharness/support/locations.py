@@ -15,6 +15,10 @@ def runtime_home() -> Path:
     """The folder that holds runtimes. `hooks/run` works out the same one without Python."""
     if chosen := os.environ.get("LOOPHARNESS_RUNTIME"):
         return Path(chosen).absolute()
+    return user_cache()
+
+
+def user_cache() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("loopharness")

@@ -1,0 +1,51 @@
+import sys
+from pathlib import Path
+
+import click
+
+from loopharness.cli.output import say
+from loopharness.hooks import runtime
+from loopharness.hosts.installing import INSTALLERS, Installer, hosts_on_path
+from loopharness.onboarding.leftovers import remove_caches
+from loopharness.support.errors import HarnessError
+
+
+@click.command()
+@click.option("--host", "names", type=click.Choice(list(INSTALLERS)), multiple=True, help="Default: each one on PATH.")
+@click.option("--undo", "--uninstall", "undo", is_flag=True, help="Remove the plugin instead.")
+def command(names: tuple[str, ...], undo: bool) -> None:
+    """Register this copy of the plugin with Claude Code and opencode, for your user.
+
+    Undoing it also removes the runtime. Your projects' loop files, journals and snapshots stay.
+    """
+    hosts = [INSTALLERS[name] for name in names] or hosts_on_path()
+    if not hosts and not undo:
+        raise HarnessError(
+            "Neither `claude` nor `opencode` is on PATH. Install one, for example with "
+            "`npm install -g @anthropic-ai/claude-code`, and run this again."
+        )
+    if not undo:
+        runtime.ensure(runtime.current())
+    succeeded = [_change(host, undo) for host in hosts]
+    if not all(succeeded):
+        sys.exit(1)
+    if not undo:
+        say("Restart the host. Then, in a project: `loopharness init`, or `/loop-init` in the host.")
+    elif not any(host.installations(Path.cwd()) for host in hosts_on_path()):
+        for folder in remove_caches():
+            say(f"Removed {folder}")
+
+
+def _change(host: Installer, undo: bool) -> bool:
+    """One host's trouble does not keep the plugin from the others."""
+    try:
+        if not undo:
+            say(f"{host.name}: installed ({host.install(Path.cwd()).where})")
+        elif removed := host.uninstall(Path.cwd()):
+            say(f"{host.name}: removed ({', '.join(installation.where for installation in removed)})")
+        else:
+            say(f"{host.name}: was not installed")
+    except HarnessError as error:
+        say(f"{host.name}: {error}", colour="red", err=True)
+        return False
+    return True
