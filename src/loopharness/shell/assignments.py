@@ -5,14 +5,14 @@ import re
 from loopharness.shell.command import unknown
 from loopharness.shell.expansion import Expander
 from loopharness.shell.state import State, Value
-from loopharness.shell.syntax import Array, Text, Word
+from loopharness.shell.syntax import Array, Text, Word, bare_text
 
 DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:(\+?)=|(\[))", re.ASCII)
 
 
 def is_assignment(word: Word) -> bool:
-    match = isinstance(word[0], Text) and not word[0].quoted and _ASSIGNMENT.match(word[0].value)
+    match = _ASSIGNMENT.match(bare_text(word[:1]))
     return bool(match and (not match[3] or any(isinstance(part, Text) and "]=" in part.value for part in word)))
 
 

@@ -201,11 +201,13 @@ class Flow(abc.ABC):
             frame = frame.unless(tested.failed)
             ends = self._round(node.body, tested.passed, left, frame)
             undecided += bool(tested.failed or tested.presumed or len(left) > leaving)
-            if all(end in states for end in ends):
+            settled = all(end in states for end in ends)
+            if not settled and (undecided >= _UNDECIDED_ROUNDS or count >= MAX_ROUNDS or self._is_hurried()):
+                ends = [merge([*states, *ends])]
+                settled = [ends[0]._replace(output="")] == [state._replace(output="") for state in states]
+            if settled:
                 left += [] if left else ends  # what follows an endless loop is judged all the same
                 break
-            if undecided >= _UNDECIDED_ROUNDS or count >= MAX_ROUNDS or self._is_hurried():
-                ends = [merge([*states, *ends])]
             states = ends
         return Outcome(distinct(left), distinct(left))
 

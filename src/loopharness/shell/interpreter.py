@@ -18,7 +18,7 @@ from loopharness.shell.launchers.shells import sourced_script
 from loopharness.shell.limits import MAX_TOTAL_TEXT, LimitError, check_depth
 from loopharness.shell.outputs import printed_by, record_files
 from loopharness.shell.parser import parse
-from loopharness.shell.state import Frame, Outcome, State
+from loopharness.shell.state import Frame, Outcome, State, any_output
 from loopharness.shell.steps import Step, UnreadableError, leading_options, quoted
 from loopharness.shell.syntax import Simple, Text, bare_text
 from loopharness.shell.world import Reading, Unreadable, World
@@ -136,7 +136,7 @@ class Interpreter(Flow):
             report(expanded=False)
             reads_file = frame.captured and command.redirects and command.redirects[0].operator == "<"
             return (
-                self._program(dataclasses.replace(command, argv=("cat",)), state, frame)
+                self._program(dataclasses.replace(command, argv=("cat", command.redirects[0].target)), state, frame)
                 if reads_file
                 else Outcome.of(state)
             )
@@ -265,8 +265,7 @@ class Interpreter(Flow):
             # Which functions were exported is not tracked: one that was not would only fail to run.
             child = child._replace(functions={} if step.source or step.remote else state.functions)
             outcome = self.finish(self.run_text(step.text, child, frame._replace(calls=())), frame)
-        outputs = dict.fromkeys(end.output for end in outcome.states)
-        return state.printing("\n".join(outputs) + (unknown("output") if len(outputs) > 1 else ""))
+        return state.printing(any_output(outcome.states))
 
     def _substitute(self, part: syntax.Substitution, state: State, frame: Frame) -> str:
         check_depth(frame.depth)
@@ -311,7 +310,7 @@ class Interpreter(Flow):
 
     def _disconnect(self, outcome: Outcome, streams: _Streams, before: State, frame: Frame) -> Outcome:
         if streams.stdout:
-            text = "\n".join(dict.fromkeys(end.output for end in outcome.states))
+            text = any_output(outcome.states)
             appends = streams.stdout.operator == ">>"
             self._disk(frame).write(streams.stdout.target, text, append=appends, certain=frame.certain)
             outcome = outcome.map(lambda end: end._replace(output=before.output))

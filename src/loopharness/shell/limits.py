@@ -1,7 +1,7 @@
 """How much the reader follows. Past a refusing limit the line is held; past a summarising one a value is unknown."""
 
-MAX_TEXT = 2 * 1024 * 1024  # characters in the command line, one script or one value
-MAX_TOTAL_TEXT = 16 * MAX_TEXT  # characters expanded in all
+MAX_TEXT = 4 * 1024 * 1024  # characters in the command line, one script or one value
+MAX_TOTAL_TEXT = 8 * MAX_TEXT  # characters expanded in all
 MAX_COMMANDS = 10_000
 MAX_WORDS = 100_000  # in one text, and in one command after expansion
 MAX_DEPTH = 48  # substitutions, groups, wrappers, functions and scripts inside each other

@@ -11,7 +11,7 @@ from loopharness.shell.limits import check_commands
 from loopharness.shell.syntax import Node, Parameter, Redirection, Simple, Text, Word, bare_text
 from loopharness.shell.words import WordScanner
 
-_GAP = re.compile(r"(?:[ \t]+|\\\n|\r(?=\n))*+(?:#[^\n]*)?")
+_GAP = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
 _REDIRECTION = re.compile(r"(\d{1,9}|\{\w+\}|)(<<<|<<-|<<|<>|<&|>>|>&|>\||&>>|&>|[<>](?!\())")
 _EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")

@@ -12,7 +12,7 @@ def read_shell(text: str, *, cwd: str, env: Mapping[str, str], world: World) -> 
     """Report each command to `world`, in order. Nothing is ever executed."""
     interpreter, frame = Interpreter(env, world), Frame()
     try:
-        interpreter.finish(interpreter.run_text(text.replace("\0", ""), State(cwd), frame), frame)
+        interpreter.finish(interpreter.run_text(text.replace("\0", "").replace("\r\n", "\n"), State(cwd), frame), frame)
     except (LimitError, RecursionError) as error:
         reason = error if isinstance(error, LimitError) else too_deep()
         interpreter.reading.unreadable.append(Unreadable(text, str(reason), past_limit=True))

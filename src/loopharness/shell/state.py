@@ -1,5 +1,6 @@
 """What a shell knows at one point of one way through the text."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -123,11 +124,22 @@ def merge(states: list[State]) -> State:
         arguments=agreed("arguments", (unknown("$@"),)),
         folders=agreed("folders", ()),
         stdin=agreed("stdin", unknown("input")),
-        output=agreed("output", "\n".join(dict.fromkeys(state.output for state in states)) + unknown("output")),
+        output=any_output(states),
         exported=frozenset().union(*(state.exported for state in states)),
         functions={name: function for state in states for name, function in state.functions.items()},
         traps=tuple(dict.fromkeys(trap for state in states for trap in state.traps)),
     )
+
+
+def any_output(states: list[State]) -> str:
+    """What one of these printed: the lines that they share, then the rest of each, so that all of it is judged."""
+    outputs = list(dict.fromkeys(state.output for state in states))
+    if len(outputs) < 2:
+        return "".join(outputs)
+    pairs = zip(min(outputs).split("\n")[:-1], max(outputs).split("\n")[:-1], strict=False)
+    shared = "".join(f"{line}\n" for line, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+    rests = (output[len(shared) :].removesuffix("\n") for output in outputs)
+    return shared + "".join(f"{rest}\n" for rest in rests if rest) + unknown("output") + "\n"
 
 
 def summarise(values: Iterable[str], source: str) -> str:

@@ -1,11 +1,14 @@
 """What a program that starts other programs hands back to the interpreter."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from loopharness.shell.command import Command, Redirect
 from loopharness.shell.disk import Disk
+
+_ASSIGNMENT = re.compile(r"[\w.-]+=(?!=)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +86,7 @@ def option(options: Mapping[str, str], names: str) -> str | None:
 
 
 def leading_assignments(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    count = next((index for index, word in enumerate(words) if "=" not in word.partition("\0")[0]), len(words))
+    count = next((index for index, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words))
     return dict(word.split("=", 1) for word in words[:count]), list(words[count:])
 
 

@@ -1,0 +1,76 @@
+"""Any input gets an answer: past a limit at once, and otherwise without a crash."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from loopharness.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_TEXT
+
+PAST_LIMITS = {
+    "size": "echo " + "x" * MAX_TEXT,
+    "commands": "a;" * (MAX_COMMANDS + 1),
+    "words": "a " * 200_000,
+    "substitutions": "echo " + "$(" * 5000,
+    "arithmetic": "echo " + "$((" * 5000,
+    "parameters": "echo " + "${a:-" * 5000,
+    "subshells": "( " * 5000 + "a" + " )" * 5000,
+    "groups": "{ " * (MAX_DEPTH + 1) + "a" + "; }" * (MAX_DEPTH + 1),
+    "wrappers": "sudo " * 100 + "a",
+    "evals": "eval " * 100 + "a",
+    "braces": "echo " + "{a,b}" * 40,
+    "doubling": "x=ab;" + "x=$x$x;" * 60,
+    "function recursion": "f() { f; }; f",
+    "function fan-out": "f0() { :; };" + "".join(f"f{n + 1}() {{ f{n}; f{n}; }};" for n in range(30)) + "f30",
+    "script recursion": "echo 'sh again.sh' > again.sh; sh again.sh",
+    "package script recursion": """echo '{"scripts": {"a": "npm run a"}}' > package.json; npm run a""",
+    "make recursion": "printf 'A = $(A)\\na:\\n\\t$(A)' > Makefile; make",
+    "python doubling": "python -c \"x = 'ab'\n" + "x = x + x\n" * 60 + '"',
+}
+
+
+@pytest.mark.parametrize("name", PAST_LIMITS)
+def test_past_a_limit(seen, name):
+    last = seen(PAST_LIMITS[name]).reading.unreadable[-1]
+    assert last.past_limit
+    assert re.search(r"\d", last.reason)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat > big <<'EOF'\n" + "rm -rf $(x) `y`\n" * 65_000 + "EOF",
+        "cat > big <<EOF\n" + "a line of text, with $HOME in it\n" * 32_000 + "EOF",
+        " && ".join(["a"] * 3000),
+        "for a in {1..100}; do for b in {1..100}; do for c in {1..100}; do x $a $b $c; done; done; done",
+        "".join(f"a && v{n}=1\n" for n in range(100)),
+        "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done",
+    ],
+    ids=["quoted heredoc", "heredoc", "chain", "nested loops", "branches", "long count"],
+)
+def test_large_input_is_read_to_its_end(seen, text):
+    result = seen(text + "\ngo a")
+    assert result.reading.unreadable == []
+    assert set(result.lines("go")) == {"go a"}
+
+
+def mutations(chance, count):
+    lines = (Path(__file__).parents[1] / "corpus/practice.jsonl").read_text().splitlines()
+    samples = [re.findall(r"\w+|\W", json.loads(line)["command"]) for line in lines]
+    noise = [*"'\"`\\$(){}[]<>|&;#\n\0*~=-%é\ud800", "$X", "$(", "<<", "((", "[[", ";;", "case ", "esac", " do ", "${", " -"]
+    for _ in range(count):
+        tokens = list(chance.choice(samples))
+        for _ in range(chance.randint(1, 4)):
+            at = chance.randint(0, len(tokens))
+            other = chance.choice(samples)
+            tokens[at : at + chance.randint(0, 2)] = chance.choice([[], [chance.choice(noise)], other[chance.randrange(len(other)) :]])
+        yield "".join(tokens)
+
+
+def test_no_input_crashes(seen, monkeypatch):
+    monkeypatch.setattr("loopharness.shell.find.MAX_ENTRIES", 100)
+    for text in mutations(random.Random(1), 4000):
+        for command in seen(text).commands:
+            assert all(word.count("\0") % 2 == 0 for word in command.argv), repr(text)
