@@ -28,13 +28,25 @@ SETTERS = [
 # Each `@` is a nested script, `%` is one quoted as a word, and `^` is a number of its own.
 FORMS = [
     *["@; @", "@\n@", "{ @; } && { @; }", "{ @; } || { @; }", "{ @; } | { @; }", "( @ )", "! { @; }", "{ @; } & wait"],
-    *["if @; then @; else @; fi", "if [ \"$v\" = a ]; then @; elif @; then @; fi", "[[ $v == a* ]] && { @; }"],
+    *["if @; then @; else @; fi", 'if [ "$v" = a ]; then @; elif @; then @; fi', "[[ $v == a* ]] && { @; }"],
     *["for v in a 'b c'; do @; done", "for i in 1 2; do @; rec loop $i || break; done", "until @; do @; break; done"],
-    *["case $v in a) @;; a*|c) @;& *) @;; esac", 'f^() { local v=l; @; }; f^ x "y z"', "function f^ { @; return; }\nf^"],
+    *[
+        "case $v in a) @;; a*|c) @;& *) @;; esac",
+        'f^() { local v=l; @; }; f^ x "y z"',
+        "function f^ { @; return; }\nf^",
+    ],
     *["out=$( @ )", "cat <( @ ) > /dev/null", "{ @; } 2> /dev/null", "eval %", "bash -c % sh one", "echo % | bash"],
-    *["bash <<'E^' 2>&1 | cat\n@\nE^\n:", "cat <<E^ > /dev/null; @\n$(rec body^) `rec tick^`\nE^\n:", "( trap % EXIT; @ )"],
+    *[
+        "bash <<'E^' 2>&1 | cat\n@\nE^\n:",
+        "cat <<E^ > /dev/null; @\n$(rec body^) `rec tick^`\nE^\n:",
+        "( trap % EXIT; @ )",
+    ],
     *["printf '1 2\\n3\\n' | while read v w; do { @; } < /dev/null; done", "env w=e timeout 9 bash -c %"],
-    *['echo % > "$TMPDIR/s^"; . "$TMPDIR/s^"', "echo a b | xargs -n1 rec each^", "find . -name '*.txt' -exec rec f {} \\;"],
+    *[
+        'echo % > "$TMPDIR/s^"; . "$TMPDIR/s^"',
+        "echo a b | xargs -n1 rec each^",
+        "find . -name '*.txt' -exec rec f {} \\;",
+    ],
 ]
 
 
@@ -72,13 +84,20 @@ def test_every_command_that_ran_was_seen(tmp_path, environment, monkeypatch, see
     (tmp_path / "bin/rec").write_text(RECORDER)
     (tmp_path / "bin/rec").chmod(0o755)
     monkeypatch.setenv("TMPDIR", str(tmp_path / "bin"))
-    env = {**environment, "PATH": f"{tmp_path}/bin:/usr/bin:/bin", "RECORD": str(record), "TMPDIR": str(tmp_path / "bin")}
+    env = {
+        **environment,
+        "PATH": f"{tmp_path}/bin:/usr/bin:/bin",
+        "RECORD": str(record),
+        "TMPDIR": str(tmp_path / "bin"),
+    }
     chance, calls, exact = random.Random(seed), 0, 0
     for _ in range(60):
         text = "v=a; w=; list=(); set --\n" + script(chance, 3, iter(range(1000)))
         record.write_text("")
         seen = Seen(text, work)
-        subprocess.run(["bash", "-c", text], cwd=work, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
+        subprocess.run(
+            ["bash", "-c", text], cwd=work, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+        )
         assert seen.reading.unreadable == [], text
         predictions = [command.argv[1:] for command in seen.of("rec")]
         for real in record.read_text().split("\x1e")[:-1]:

@@ -13,9 +13,13 @@ PYTHON = [
     ("__import__('os').system('go %s' % 'a')", ["go a"]),
     ("import subprocess, shlex\nsubprocess.run(shlex.split('go a'))", ["sh -c 'go a'", "go a"]),
     ("from pathlib import Path\nimport shutil\nshutil.rmtree(Path('a') / 'b')", ["rm -rf -- a/b"]),
-    ("import pathlib\nfor p in pathlib.Path('src').glob('*'):\n if p.suffix == '.pyc': p.unlink()", ["rm -f -- src/app.pyc"]),
     (
-        "import os\nfor r, _, fs in os.walk('src'):\n for f in fs:\n  if f.endswith('c'): os.remove(os.path.join(r, f))",
+        "import pathlib\nfor p in pathlib.Path('src').glob('*'):\n if p.suffix == '.pyc': p.unlink()",
+        ["rm -f -- src/app.pyc"],
+    ),
+    (
+        "import os\nfor r, _, fs in os.walk('src'):\n for f in fs:\n"
+        "  if f.endswith('c'): os.remove(os.path.join(r, f))",
         ["rm -f -- src/app.pyc", "rm -f -- src/deep/old.pyc"],
     ),
     ("import os\np = 'a'\nif os.getpid(): p = '/'\nos.remove(p)", ["rm -f -- p"]),

@@ -60,6 +60,8 @@ BRANCHES = [
     ("x=a; while other; do go $x; x=b; done", ["go a", "go b"]),
     ("for ((i = 0; i < 3; i++)); do go a; done", ["go a"]),
     ("while true; do other; done; go a", ["go a"]),
+    ("[ -f .env ] || go a > .env; if [ ! -e .env ]; then go a > .env; go b; fi", ["go b"]),
+    ("[ -f new ] || go a > new; other .env; [ -f .env ] || go b > .env", ["go a", "go b"]),
     ("trap 'go $d' EXIT; d=late", ["go late"]),
     ("f() { other && f; go a; }; f", ["go a"]),
 ]
@@ -172,7 +174,7 @@ def test_environment_reaches_children(seen):
 
 def test_fork_bomb(seen):
     assert seen(":(){ :|:& };:").of(FORK_BOMB)
-    assert not seen('walk() { ls "$1" | while read d; do walk "$d"; done; }; walk .').of(FORK_BOMB)
+    assert not seen('walk() { other "$1" | while read d; do walk "$d"; done; }; walk .').of(FORK_BOMB)
 
 
 @pytest.mark.parametrize("text", ["go a; if", "go a 'b", "go a; fi", "go a $(", "go a; done < x"])

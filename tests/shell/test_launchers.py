@@ -54,6 +54,7 @@ direnv exec . go a
 mise exec node@22 -- go a
 nix develop -c go a
 cross-env A=1 go a
+dotnet tool run go a
 pwsh -NoProfile -Command 'if ($x) { & go "a" }'
 pwsh -Command '$x = "a"; go $x 2>$null'
 """.strip().splitlines()
@@ -94,6 +95,11 @@ def test_a_remote_has_its_own_files_and_home(seen):
     assert seen("ssh host 'go dist/* ~'").lines("go") == ["go dist/* <$HOME>"]
 
 
+@pytest.mark.parametrize("text", ["go run k8s.io/tools/cmd/kubectl/v2@latest a", "minikube -p x kubectl -- a"])
+def test_tools_inside_other_tools(seen, text):
+    assert seen(text).lines("kubectl") == ["kubectl a"]
+
+
 def test_images_have_entry_points(seen):
     assert seen("docker run --rm amazon/aws-cli:2 s3 ls").lines("aws") == ["aws s3 ls"]
 
@@ -106,6 +112,10 @@ def test_images_have_entry_points(seen):
         ("find src -maxdepth 1 -type f ! -name '*.pyc' -mtime +3 -exec rm {} \\;", ["rm src/app.py"]),
         ("find . \\( -name a.js -o -name '* *' \\) -print0 | xargs -0 rm", ["rm ./dist/a.js ./two words.txt"]),
         ("find . -name '*.orig' -delete", []),
+        ("find src -type f | grep -v deep | grep '\\.pyc$' | sort | xargs rm", ["rm src/app.pyc"]),
+        ("ls -t dist/*.js | tail -n +2 | xargs rm", ["rm dist/<some of the lines>"]),
+        ("grep -rl TODO dist | xargs rm", ["rm dist/<matching files>"]),
+        ("for f in $(ls dist); do rm dist/$f; done", ["rm dist/a.js", "rm dist/b.js"]),
         ("find /no/such -name '*.pdf' -delete", ["rm -d -- /no/such/<*.pdf>"]),
         ("ssh host find /srv -name .git -exec rm -r {} +", ["rm -r /srv/<.git>"]),
         ("pwsh -c 'Remove-Item -Recurse -Force -Path dist\\a.js, src'", ["rm -rf dist/a.js src"]),

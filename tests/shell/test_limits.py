@@ -56,16 +56,43 @@ def test_large_input_is_read_to_its_end(seen, text):
     assert set(result.lines("go")) == {"go a"}
 
 
+def test_large_data_files_are_no_reason_to_hold(seen):
+    files = dict.fromkeys(("a.log", "b.log"), "x\n" * 1400000)
+    result = seen("cat a.log b.log > all; for i in {1..50}; do cat a.log | wc; cp b.log c$i; done", files)
+    assert result.reading.unreadable == []
+
+
+def test_a_long_script_of_branches_and_loops_fits(seen):
+    part = "while read a; do if x; then b$n=1; cd src; else c=$a; fi; case $a in x) d=1;; y) continue;; esac; done\n"
+    result = seen("".join(part.replace("$n", str(n)) for n in range(150)) + "go")
+    assert result.reading.unreadable == []
+
+
 def mutations(chance, count):
     lines = (Path(__file__).parents[1] / "corpus/practice.jsonl").read_text().splitlines()
     samples = [re.findall(r"\w+|\W", json.loads(line)["command"]) for line in lines]
-    noise = [*"'\"`\\$(){}[]<>|&;#\n\0*~=-%é\ud800", "$X", "$(", "<<", "((", "[[", ";;", "case ", "esac", " do ", "${", " -"]
+    noise = [
+        *"'\"`\\$(){}[]<>|&;#\n\0*~=-%é\ud800",
+        "$X",
+        "$(",
+        "<<",
+        "((",
+        "[[",
+        ";;",
+        "case ",
+        "esac",
+        " do ",
+        "${",
+        " -",
+    ]
     for _ in range(count):
         tokens = list(chance.choice(samples))
         for _ in range(chance.randint(1, 4)):
             at = chance.randint(0, len(tokens))
             other = chance.choice(samples)
-            tokens[at : at + chance.randint(0, 2)] = chance.choice([[], [chance.choice(noise)], other[chance.randrange(len(other)) :]])
+            tokens[at : at + chance.randint(0, 2)] = chance.choice(
+                [[], [chance.choice(noise)], other[chance.randrange(len(other)) :]]
+            )
         yield "".join(tokens)
 
 

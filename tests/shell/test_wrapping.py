@@ -12,9 +12,17 @@ from loopharness.rules.sample_project import build_sample_project
 HELD = ["npm publish", "cargo publish", "terraform destroy -auto-approve", "git push --force origin main"]
 # `@` is the text itself, `%` the text quoted as one word, `?` a word holding the program around it, `^` a number.
 WRAPPERS = [
-    *["ls; @", "ls && {\n@\n}", "ls || (\n@\n)", "ls | {\n@\n} > /dev/null", "x=$(\n@\n)", 'echo "$(\n@\n)"', "{\n@\n} &"],
+    *[
+        "ls; @",
+        "ls && {\n@\n}",
+        "ls || (\n@\n)",
+        "ls | {\n@\n} > /dev/null",
+        "x=$(\n@\n)",
+        'echo "$(\n@\n)"',
+        "{\n@\n} &",
+    ],
     *["if ls; then\n@\nfi", "for i in 1; do\n@\ndone", "while ls; do\n@\ndone", "case $X in a)\n@\n;; esac"],
-    *["f^() {\n@\n}; f^", "cat <(\n@\n)", "bash <<'E^'\n@\nE^", "eval %", "sh -c %", "c=%; eval \"$c\"", "trap % EXIT"],
+    *["f^() {\n@\n}; f^", "cat <(\n@\n)", "bash <<'E^'\n@\nE^", "eval %", "sh -c %", 'c=%; eval "$c"', "trap % EXIT"],
     *["sudo -E env A=1 timeout 5 bash -c %", "echo % | sh", "ssh host %", "docker exec box sh -c %"],
     *["kubectl exec pod -- sh -c %", "ls | xargs -I+ sh -c %", "echo % > /tmp/s^.sh; sh /tmp/s^.sh", "npx -c %"],
     *["uv run sh -c %", "python3 -c ?import os; os.system(?)", "node -e ?require('child_process').execSync(?)"],

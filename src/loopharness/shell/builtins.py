@@ -13,6 +13,7 @@ from loopharness.shell.state import Frame, Outcome, State
 from loopharness.shell.steps import leading_options, option
 
 _SHORT_OPTIONS = {"e": "errexit", "f": "noglob", "a": "allexport"}
+_FILE_TESTS = {"-e": os.path.exists, "-f": os.path.isfile, "-d": os.path.isdir}
 _TRACKED_OPTIONS = frozenset({*_SHORT_OPTIONS.values(), "dotglob", "globstar"})
 
 
@@ -166,6 +167,11 @@ def _alias(call: Call) -> Outcome:
 def _test(call: Call) -> Outcome:
     program = call.command.program
     words = call.words if program == "test" else call.words[:-1]
+    match words[words[:1] == ("!",) :]:
+        case ("-e" | "-f" | "-d" as test, word) if not call.frame.remote and is_known(path := call.command.path(word)):
+            if _FILE_TESTS[test](path) and os.path.basename(path) not in call.named:
+                ways = [call.state], [call.state._replace(refuted=call.state.refuted | {path})]
+                return Outcome(ways[1], ways[0]) if words[0] == "!" else Outcome(ways[0], ways[1])
     return Outcome.of(call.state, decide(words, patterns=program == "[["))
 
 

@@ -4,7 +4,9 @@ import os
 import stat
 
 from loopharness.shell.command import is_known, unknown
-from loopharness.shell.limits import MAX_TEXT, check_size
+from loopharness.shell.limits import MAX_DATA, MAX_TEXT, MAX_WALKED, check_size
+
+_SMALL_FILE = 4096
 
 
 class Disk:
@@ -12,29 +14,34 @@ class Disk:
         self.local = local  # of another machine we know only what the line wrote there
         self._written: dict[str, str] = {"/dev/null": ""}
         self._fresh_names = 0
+        self._data_left = MAX_DATA
+        self.entries_left = MAX_WALKED
 
     def count_fresh_name(self) -> int:
         self._fresh_names += 1
         return self._fresh_names
 
     def read(self, path: str) -> str | None:
-        """None for a file that is missing, binary, too large or out of sight."""
+        """None for a file that is missing, binary, out of sight, or more than the line may still read."""
+        if not self.was_written(path) and (size := self._size(path)) > _SMALL_FILE:
+            if size > self._data_left:
+                return None
+            self._data_left -= size
+        return self.read_script(path)
+
+    def read_script(self, path: str) -> str | None:
+        """As `read`, but text that is too large to follow is refused, since it would run unseen."""
         if (written := self._written.get(os.path.normpath(path))) is not None:
             return written
-        if not 0 <= self._size(path) <= MAX_TEXT:
+        if (size := self._size(path)) < 0:
             return None
+        check_size(size)
         try:
             with open(path, encoding="utf-8-sig", errors="replace") as file:
                 text = file.read(MAX_TEXT)
         except OSError:
             return None
         return text if is_known(text) else None
-
-    def read_script(self, path: str) -> str | None:
-        """As `read`, but text that is too large to follow is refused, since it would run unseen."""
-        if not self.was_written(path):
-            check_size(self._size(path))
-        return self.read(path)
 
     def first_line(self, path: str) -> str | None:
         """Enough to tell a script from a binary, without reading all of either."""
@@ -55,9 +62,12 @@ class Disk:
         if path == "/dev/null":
             return
         before = (self.read(path) or "") if append or not certain else ""
-        after = before + text if append or not before else f"{text}\n{unknown(path)}\n{before}"
-        check_size(len(after))
-        self._written[path] = after
+        if append:
+            text = before + text
+        elif before not in text:
+            text = before if text in before else f"{text}\n{unknown(path)}\n{before}"
+        check_size(len(text))
+        self._written[path] = text
 
     def was_written(self, path: str) -> bool:
         return os.path.normpath(path) in self._written

@@ -135,9 +135,13 @@ class Expander:
             return [piece for item in value for piece in (_BREAK, *self._result(item, quoted, split))][1:]
         if quoted or not split:
             return [_Piece(value or "", quoted)]
-        separators = re.escape(self._separators())
-        tokens = re.findall(f"(\0[^\0]*\0)|([^\0{separators}]+)|.", value or "", re.DOTALL)
-        return [_Piece(fenced or text, bool(fenced)) if fenced or text else _BREAK for fenced, text in tokens]
+        pieces: list[_Piece] = []
+        for fenced, text, gap in _field_tokens(self._separators()).findall(value or ""):
+            if gap:  # each separator that is not a blank ends a field, even an empty one
+                pieces += [_Piece("", True), _BREAK] * len("".join(gap.split())) or [_BREAK]
+            else:
+                pieces.append(_Piece(fenced or text, bool(fenced)))
+        return pieces
 
     def _separators(self) -> str:
         separators = self.state.variables.get("IFS")
@@ -219,6 +223,12 @@ class Expander:
         start = int(numbers[0])
         rest = value[start - 1 if parameter.name in ("@", "*") and start > 0 else start :]
         return rest[: int(numbers[1])] if len(numbers) > 1 else rest
+
+
+def _field_tokens(separators: str) -> re.Pattern[str]:
+    escaped = re.escape(separators)
+    gap = f"[{escaped}]+" if separators else "(?!)"
+    return re.compile(f"(\0[^\0]*\0)|([^\0{escaped}]+)|({gap})")
 
 
 def _as_pattern(pieces: list[_Piece]) -> str:

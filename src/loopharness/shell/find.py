@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from loopharness.shell.command import is_known, show, unknown
+from loopharness.shell.disk import Disk
 from loopharness.shell.limits import MAX_ENTRIES, MAX_MATCHES, check_depth
 from loopharness.shell.patterns import is_pattern, matcher
 
@@ -46,12 +47,12 @@ class Search:
     follows_links: bool = False
     test: _Test = lambda entry, sure: True
 
-    def matches(self, cwd: str, *, local: bool = True) -> list[tuple[Action, list[str]]]:
+    def matches(self, cwd: str, disk: Disk) -> list[tuple[Action, list[str]]]:
         """Each action with the paths that it may get. What cannot be listed is `<root>/` and the unknown pattern."""
         found: dict[Action, list[str]] = {action: [] for action in self.actions}
         for root in self.roots:
             absolute = root if root.startswith("\0") else os.path.join(cwd, root)
-            entries = self._walk(root, absolute) if local and is_known(absolute) else None
+            entries = self._walk(root, absolute, disk) if disk.local and is_known(absolute) else None
             # Inside the working folder, no match today means none. Elsewhere the intent is what counts.
             inside = os.path.join(os.path.normpath(absolute), "").startswith(os.path.join(cwd, ""))
             for action, paths in found.items():
@@ -70,7 +71,7 @@ class Search:
             return [os.path.join(root, pattern if is_pattern(pattern) else f"*/{pattern}") for pattern in patterns]
         return [os.path.join(root, unknown(show(pattern))) for pattern in patterns]
 
-    def _walk(self, root: str, absolute: str) -> list[_Entry] | None:
+    def _walk(self, root: str, absolute: str, disk: Disk) -> list[_Entry] | None:
         """The entries that reach an action, or None past the limits."""
         kind = "d" if os.path.isdir(absolute) else "f"
         pending = [(_Entry(root, kind, absolute), 0)] if os.path.lexists(absolute) else []
@@ -84,7 +85,8 @@ class Search:
             if entry.kind == "d" and not entry.pruned and depth < self.max_depth:
                 for child in self._children(entry):
                     pending.append((child, depth + 1))
-                    if (seen := seen + 1) > MAX_ENTRIES or len(matched) > MAX_MATCHES:
+                    seen, disk.entries_left = seen + 1, disk.entries_left - 1
+                    if seen > MAX_ENTRIES or disk.entries_left < 0 or len(matched) > MAX_MATCHES:
                         return None
         return sorted(matched, key=lambda entry: entry.path) if len(matched) <= MAX_MATCHES else None
 

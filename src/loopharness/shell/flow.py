@@ -8,11 +8,12 @@ from loopharness.shell.command import is_known, unknown
 from loopharness.shell.conditions import case_matches
 from loopharness.shell.expansion import Expander
 from loopharness.shell.limits import MAX_COMMANDS, MAX_ROUNDS, check_commands
-from loopharness.shell.state import Frame, Outcome, State, distinct, merge, summarise
+from loopharness.shell.state import Frame, Outcome, State, distinct, merge, merge_alike, summarise
 from loopharness.shell.syntax import Node, Simple, bare_text
 
 _QUESTIONS = frozenset({"[", "[[", "((", "test", "grep", "false"})
 _UNDECIDED_ROUNDS = 2  # of a loop whose end we cannot tell, before what it changes becomes unknown
+_THRIFTY_AFTER = MAX_COMMANDS // 10  # from here on branches are merged at once, since each one multiplies the work
 
 
 class Flow(abc.ABC):
@@ -38,9 +39,12 @@ class Flow(abc.ABC):
     def run(self, node: Node, states: list[State], frame: Frame) -> Outcome:
         """States that are on their way to the end of a loop, function or script pass through untouched."""
         live = [state for state in states if not state.jump]
+        jumping = [state for state in states if state.jump]
+        if self._steps > _THRIFTY_AFTER and len(states) > 1:
+            live, jumping = merge_alike(live), merge_alike(jumping)
+        frame = frame.unless(any(state.jump != "exit" for state in jumping))
         outcome = self._dispatch(node, live, frame) if live else Outcome()
-        if len(live) < len(states):
-            jumping = [state for state in states if state.jump]
+        if jumping:
             outcome.add(Outcome(jumping, jumping))
         return outcome
 
@@ -202,7 +206,8 @@ class Flow(abc.ABC):
             ends = self._round(node.body, tested.passed, left, frame)
             undecided += bool(tested.failed or tested.presumed or len(left) > leaving)
             settled = all(end in states for end in ends)
-            if not settled and (undecided >= _UNDECIDED_ROUNDS or count >= MAX_ROUNDS or self._is_hurried()):
+            patience = 1 if self._steps > _THRIFTY_AFTER else _UNDECIDED_ROUNDS
+            if not settled and (undecided >= patience or count >= MAX_ROUNDS or self._is_hurried()):
                 ends = [merge([*states, *ends])]
                 settled = [ends[0]._replace(output="")] == [state._replace(output="") for state in states]
             if settled:

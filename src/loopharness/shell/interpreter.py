@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from loopharness.shell import syntax
 from loopharness.shell.assignments import DECLARATIONS, declare, evaluate_assignment, is_assignment
@@ -20,17 +19,12 @@ from loopharness.shell.outputs import printed_by, record_files
 from loopharness.shell.parser import parse
 from loopharness.shell.state import Frame, Outcome, State, any_output
 from loopharness.shell.steps import Step, UnreadableError, leading_options, quoted
+from loopharness.shell.streams import Streams
 from loopharness.shell.syntax import Simple, Text, bare_text
 from loopharness.shell.world import Reading, Unreadable, World
 
 _MAX_REENTRIES = 2  # of a function that calls itself only under some condition
-_STREAMS = re.compile(r"/dev/(stdout|stderr|fd/[12])")
-
-
-class _Streams(NamedTuple):
-    redirects: tuple[Redirect, ...] = ()
-    stdin: str | None = None
-    stdout: Redirect | None = None
+_NAMED_BY_OPERANDS = frozenset({"npm", "pnpm", "yarn", "bun", "make", "just", "task", "bash", "sh", "source", "."})
 
 
 class Interpreter(Flow):
@@ -63,18 +57,18 @@ class Interpreter(Flow):
         return outcome
 
     def redirected(self, node: syntax.Redirected, state: State, frame: Frame) -> Outcome:
-        streams = self._open(node.redirections, self.expander(state, frame), frame)
+        streams = Streams(node.redirections, self.expander(state, frame), self._disk(frame))
         if streams.redirects:
             self._world.visit(self._command((), state, frame, streams.redirects))
-        inner, inner_frame = _connect(streams, state, frame)
-        return self._disconnect(self.run(node.body, [inner], inner_frame), streams, state, frame)
+        inner, inner_frame = streams.connect(state, frame)
+        return streams.disconnect(self.run(node.body, [inner], inner_frame), state, frame)
 
     def _simple(self, node: Simple, state: State, frame: Frame, reported: list[Command]) -> Outcome:
         self.count_step()
         count = next((index for index, word in enumerate(node.words) if not is_assignment(word)), len(node.words))
         expander = self.expander(state, frame)
         argv = self._arguments(node.words[count:], expander, frame)
-        streams = self._open(node.redirections, expander, frame)
+        streams = Streams(node.redirections, expander, self._disk(frame))
         state = expander.state
         assigned: dict[str, str] = {}
         for word in node.words[:count]:
@@ -83,13 +77,15 @@ class Interpreter(Flow):
             assigned[name] = value if isinstance(value, str) else unknown(f"${name}")
         if not argv:
             state, assigned = expander.state, {}
-        self._count_text(sum(map(len, (*argv, *assigned.values()))))
-        inner, inner_frame = _connect(streams, state, frame)
+        self._count_text(sum(map(len, (*argv, *assigned.values(), streams.stdin or ""))))
+        inner, inner_frame = streams.connect(state, frame)
         command = self._command(tuple(argv), inner, frame, streams.redirects, assigned)
+        if state.refuted and _fills(command, state.refuted):
+            return Outcome.of(state)
         outcome = self._execute(command, inner, inner_frame, reported)
         if argv in (["true"], ["false"]) and not bare_text(node.words[count]):
             outcome.presumed = False  # `if $DRY_RUN` is a real decision
-        return outcome if argv == ["exec"] else self._disconnect(outcome, streams, state, frame)
+        return outcome if argv == ["exec"] else streams.disconnect(outcome, state, frame)
 
     def _arguments(self, words: list[syntax.Word], expander: Expander, frame: Frame) -> list[str]:
         keyword = bare_text(words[0]) if words else ""
@@ -279,43 +275,6 @@ class Interpreter(Flow):
         self._disk(frame).write(path, text)
         return path
 
-    def _open(self, redirections: list[syntax.Redirection], expander: Expander, frame: Frame) -> _Streams:
-        streams = _Streams()
-        for redirection in redirections:
-            operator, descriptor = redirection.operator, redirection.descriptor
-            if operator.startswith("<<"):
-                text = expander.string(redirection.target) + ("\n" if operator == "<<<" else "")
-                self._count_text(len(text))
-                streams = streams._replace(stdin=text) if descriptor in ("", "0") else streams
-                continue
-            for target in expander.fields([redirection.target])[:1]:
-                streams = self._open_file(streams, redirection, target, expander.state.cwd, frame)
-        return streams
-
-    def _open_file(
-        self, streams: _Streams, redirection: syntax.Redirection, target: str, cwd: str, frame: Frame
-    ) -> _Streams:
-        operator, descriptor = redirection.operator, redirection.descriptor
-        duplicates = operator.endswith("&") and re.fullmatch(r"\d*-?|\0.*", target)
-        kind = operator if operator in ("<", "<>") else ">>" if operator.endswith(">>") else ">"
-        path = target if target.startswith("\0") else os.path.join(cwd, target)
-        if not duplicates:
-            streams = streams._replace(redirects=(*streams.redirects, Redirect(kind, target)))
-        if operator.startswith("<") and descriptor in ("", "0"):
-            text = None if duplicates else self._disk(frame).read(path)
-            return streams._replace(stdin=unknown(f"< {show(target)}") if text is None else text)
-        if operator.startswith("<") or descriptor not in ("", "1") or target in ("1", "/dev/stdout"):
-            return streams
-        return streams._replace(stdout=Redirect(kind, "/dev/null" if duplicates or _STREAMS.match(path) else path))
-
-    def _disconnect(self, outcome: Outcome, streams: _Streams, before: State, frame: Frame) -> Outcome:
-        if streams.stdout:
-            text = any_output(outcome.states)
-            appends = streams.stdout.operator == ">>"
-            self._disk(frame).write(streams.stdout.target, text, append=appends, certain=frame.certain)
-            outcome = outcome.map(lambda end: end._replace(output=before.output))
-        return outcome if streams.stdin is None else outcome.map(lambda end: end._replace(stdin=before.stdin))
-
     def _disk(self, frame: Frame) -> Disk:
         if frame.remote not in self._disks:
             self._disks[frame.remote] = Disk(local=False)
@@ -327,12 +286,11 @@ class Interpreter(Flow):
             raise LimitError(f"it expands to more than the limit of {MAX_TOTAL_TEXT:,} characters")
 
 
-def _connect(streams: _Streams, state: State, frame: Frame) -> tuple[State, Frame]:
-    if streams.stdin is not None:
-        state = state._replace(stdin=streams.stdin)
-    if streams.stdout:
-        return state._replace(output=""), frame._replace(captured=streams.stdout.target != "/dev/null")
-    return state, frame
+def _fills(command: Command, paths: frozenset[str]) -> bool:
+    """Whether it writes one of these, as `[ -f .env ] || cp .env.example .env` does."""
+    targets = [redirect.target for redirect in command.redirects if redirect.operator == ">"]
+    targets += command.argv[-1:] if command.program in ("cp", "mv", "ln", "install") else ()
+    return any(command.path(target) in paths for target in targets)
 
 
 def _runs_in_this_shell(command: Command) -> bool:
@@ -347,6 +305,3 @@ def _inside(command: Command, frame: Frame) -> Frame:
     if command.program in _NAMED_BY_OPERANDS:
         words += [word for word in command.argv[1:4] if re.fullmatch(r"\w[\w./:@-]*|\.?/[\w./-]+|-c", word)][:2]
     return frame._replace(via=(*frame.via, " ".join(words)))
-
-
-_NAMED_BY_OPERANDS = frozenset({"npm", "pnpm", "yarn", "bun", "make", "just", "task", "bash", "sh", "source", "."})

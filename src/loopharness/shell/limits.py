@@ -10,6 +10,8 @@ MAX_STATES = 16  # ways through the branches so far that are kept apart
 MAX_ROUNDS = 200  # rounds of one loop that are followed one by one
 MAX_MATCHES = 2_000  # paths that one glob or `find` lists
 MAX_ENTRIES = 20_000  # directory entries that one glob or `find` looks at
+MAX_WALKED = 5 * MAX_ENTRIES  # and that all the `find` commands of a line look at
+MAX_DATA = 3 * 1024 * 1024  # bytes read from data files, as by `cat` or `<`, not counting small ones
 
 
 class LimitError(Exception):

@@ -6,13 +6,14 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
-from loopharness.shell.command import Command, is_known, show, unknown
+from loopharness.shell.command import Command, is_known, show, split_words, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.escapes import NUL_SEPARATOR, unescape
 from loopharness.shell.expansion import ARBITRARY_NUMBER
 from loopharness.shell.find import parse_find
 from loopharness.shell.limits import check_size
-from loopharness.shell.patterns import sequence
+from loopharness.shell.patterns import expand_glob, sequence
+from loopharness.shell.state import summarise
 from loopharness.shell.steps import all_options, leading_options, option, quoted
 
 # Their text would end up in arguments, and from there in messages and logs.
@@ -101,12 +102,53 @@ def _base64(command: Command, disk: Disk) -> str | None:
         return None
 
 
-def _same_lines(command: Command, disk: Disk) -> str | None:
-    """`sort` keeps every line, and `head` or `tail` keep a single one."""
-    options, files = all_options(command.argv[1:], "-n" if command.program in ("head", "tail") else "-k -t")
-    if files or not command.stdin or option(options, "-c -o") is not None:
+def _sort(command: Command, disk: Disk) -> str | None:
+    """The same lines. Nothing that reads them relies on their order."""
+    options, files = all_options(command.argv[1:], "-k -t")
+    return None if files or option(options, "-c -o") is not None else command.stdin
+
+
+def _some_lines(command: Command, disk: Disk) -> str | None:
+    """`head` and `tail`. The order of a listing is not known, so neither is the line that they keep."""
+    options, files = all_options(command.argv[1:], "-n -c")
+    lines = split_words(command.stdin or "", "\n")
+    if files or not lines or "-c" in options:
         return None
-    return command.stdin if command.program in ("sort", "uniq") or command.stdin.count("\n") <= 1 else None
+    keeps_all = len(lines) == 1 and not options.get("-n", "").startswith(("+", "-"))
+    return command.stdin if keeps_all else summarise(lines, "some of the lines") + "\n"
+
+
+def _grep(command: Command, disk: Disk) -> str | None:
+    options, operands = all_options(command.argv[1:], "-m -A -B -C -g --include --exclude")
+    pattern, *files = operands or [""]
+    if option(options, "-l -L --files-with-matches") is not None and files and "-e" not in options:
+        ending = "\n" if option(options, "-Z --null -0") is None else NUL_SEPARATOR
+        inside = [os.path.join(path, "") if os.path.isdir(show(command.path(path))) else path for path in files]
+        return "".join(summarise([path], "matching files") + ending for path in inside)
+    lines = split_words(command.stdin or "", "\n")
+    if (
+        files
+        or not lines
+        or options.keys() - {"-v", "-E", "-F"}
+        or not re.fullmatch(r"\^?(\\\.|[\w./-]){1,80}\$?", pattern)
+    ):
+        return None
+    matches = re.compile(re.escape(pattern) if "-F" in options else pattern).search
+    return "".join(f"{line}\n" for line in lines if not is_known(line) or bool(matches(line)) != ("-v" in options))
+
+
+def _ls(command: Command, disk: Disk) -> str | None:
+    options, paths = all_options(command.argv[1:])
+    if (
+        options.keys() - {"-1", "-d", "-t", "-r", "-A"}
+        or not disk.local
+        or not all(is_known(command.path(path)) for path in paths or ["."])
+    ):
+        return None
+    if "-d" not in options and any(os.path.isdir(command.path(path)) for path in paths or ["."]):
+        hidden = {"dotglob"} if "-A" in options else set()
+        paths = expand_glob("*", command.path("".join(paths)), hidden) if len(paths) < 2 else []
+    return "".join(f"{path}\n" for path in paths) or None
 
 
 def _path_part(command: Command, disk: Disk) -> str | None:
@@ -152,7 +194,7 @@ def _find(command: Command, disk: Disk) -> str | None:
     endings = {"-print": "\n", "-print0": NUL_SEPARATOR}
     if any(action.name not in endings for action in search.actions):
         return None
-    matches = search.matches(command.cwd, local=disk.local)
+    matches = search.matches(command.cwd, disk)
     return "".join(path + endings[action.name] for action, paths in matches for path in paths)
 
 
@@ -172,14 +214,17 @@ _PRINTERS: dict[str, Callable[[Command, Disk], str | None]] = {
     **dict.fromkeys(("dirname", "basename"), _path_part),
     **dict.fromkeys(("realpath", "readlink"), _realpath),
     **dict.fromkeys(("which", "command"), _which),
-    **dict.fromkeys(("sort", "uniq", "head", "tail"), _same_lines),
+    **dict.fromkeys(("head", "tail"), _some_lines),
+    **dict.fromkeys(("grep", "rg"), _grep),
     "base64": _base64,
     "cat": _cat,
     "date": _date,
     "echo": _echo,
     "find": _find,
+    "ls": _ls,
     "printf": _printf,
     "pwd": lambda command, disk: command.cwd + "\n",
     "seq": _seq,
+    "sort": _sort,
     "tee": lambda command, disk: command.stdin,
 }

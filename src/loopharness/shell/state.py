@@ -25,6 +25,8 @@ class State(NamedTuple):
     folders: tuple[str, ...] = ()  # the `pushd` stack
     traps: tuple[str, ...] = ()
     shadowed: Mapping[str, Value] = {}  # what `local` hides until the function returns
+    # Paths that are on disk, though a test on this way found them missing. So nothing overwrites them here.
+    refuted: frozenset[str] = frozenset()
     stdin: str | None = None
     output: str = ""  # what was printed, where something reads it
     jump: str = ""  # `break`, `continue`, `return` or `exit`, until it lands
@@ -99,15 +101,23 @@ def distinct(states: list[State]) -> list[State]:
     for state in states:
         if state not in kept:
             kept.append(state)
-    if len(kept) <= MAX_STATES:
-        return kept
-    jumps = dict.fromkeys((state.jump, state.jump_levels) for state in kept)
-    return [merge([state for state in kept if (state.jump, state.jump_levels) == jump]) for jump in jumps]
+    return kept if len(kept) <= MAX_STATES else merge_alike(kept)
+
+
+def merge_alike(states: list[State]) -> list[State]:
+    """One state for each kind of jump and, while they are few, each working folder."""
+    few_folders = len({state.cwd for state in states}) <= MAX_STATES // 4
+    groups: dict[object, list[State]] = {}
+    for state in states:
+        groups.setdefault((state.jump, state.jump_levels, few_folders and state.cwd), []).append(state)
+    return [merge(group) for group in groups.values()]
 
 
 def merge(states: list[State]) -> State:
     """One state that stands for all of these: whatever they disagree on is unknown."""
     first = states[0]
+    if len(states) == 1:
+        return first
 
     def agreed(name: str, otherwise: object) -> Any:
         value = getattr(first, name)
@@ -123,6 +133,7 @@ def merge(states: list[State]) -> State:
         cwd=agreed("cwd", unknown("$PWD")),
         arguments=agreed("arguments", (unknown("$@"),)),
         folders=agreed("folders", ()),
+        refuted=agreed("refuted", frozenset()),
         stdin=agreed("stdin", unknown("input")),
         output=any_output(states),
         exported=frozenset().union(*(state.exported for state in states)),

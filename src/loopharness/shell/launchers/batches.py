@@ -83,7 +83,7 @@ def _find(command: Command, disk: Disk) -> list[Step] | None:
     search = parse_find(command.argv[1:])
     if not any(action.name in (*EXECUTING, "-delete") for action in search.actions):
         return None
-    return [step for action, paths in search.matches(command.cwd, local=disk.local) for step in _act(action, paths)]
+    return [step for action, paths in search.matches(command.cwd, disk) for step in _act(action, paths)]
 
 
 def _act(action: Action, paths: list[str]) -> list[Step]:

@@ -95,7 +95,7 @@ def _word(word: str) -> str:
     """One shell word. Bare `*` and `~` stay bare, as both shells expand them."""
     if word.startswith(("@'", '@"')):
         return quoted([word[3:-3]])
-    pieces, in_quotes = [], False
+    pieces, in_quotes = ["/"] if re.match(r"""['"]?[A-Za-z]:[\\/]""", word) else [], False  # a drive is absolute
     for literal, escaped, variable, quote, other in _PIECE.findall(word):
         in_quotes ^= bool(quote)
         if variable:

@@ -161,6 +161,5 @@ LAUNCHERS: dict[str, Launcher] = {
     "eb": _ssh_option("ssh", "-c --command"),
     "gcloud": _ssh_option("ssh", "--command"),
     "heroku": _heroku,
-    "minikube": _ssh_option("ssh", ""),
     "vagrant": _ssh_option("ssh", "-c --command"),
 }

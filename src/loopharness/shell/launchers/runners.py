@@ -81,6 +81,18 @@ def _nix(command: Command, disk: Disk) -> list[Step] | None:
     return None
 
 
+def _go_run(command: Command, disk: Disk) -> list[Step] | None:
+    words = leading_options(command.argv[2:], "-tags -ldflags -mod -C")[1] if command.argv[1:2] == ("run",) else []
+    published = re.fullmatch(r"\w[\w-]*\.[\w.-]+/(?:[\w.-]+/)*?([\w.-]+)(?:/v\d+)?(?:@.*)?", words[0]) if words else None
+    return [Step(argv=[published[1], *words[1:]])] if published else None
+
+
+def _dotnet(command: Command, disk: Disk) -> list[Step] | None:
+    if command.argv[1:3] not in (("tool", "run"), ("tool", "exec")):
+        return None
+    return run_package(command.argv[3:], command, disk)
+
+
 def _dotenv(command: Command, disk: Disk) -> list[Step] | None:
     """Python's takes the verb `run`; those of Node and Ruby take none."""
     valued = "-e -f -c -v --file"
@@ -113,6 +125,8 @@ LAUNCHERS: dict[str, Launcher] = {
     "cross-env-shell": Wrapper(joins=True),
     "direnv": Wrapper(verbs="exec", operands=1),
     "dotenv": _dotenv,
+    "dotnet": _dotnet,
+    "go": _go_run,
     "dotenvx": _after_dashes("run"),
     "env-cmd": Wrapper("-f --file -e --environments -r --rc-file"),
     "envchain": Wrapper(operands=1),

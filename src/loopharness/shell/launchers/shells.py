@@ -10,28 +10,23 @@ from loopharness.shell.steps import Launcher, Step, leading_assignments, leading
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish")
 # Launchers and set-up files that tools generate. Their own commands say nothing about what the user asked for.
 _THIRD_PARTY = re.compile(
-    r"(^|/)(gradlew|mvnw|configure|config\.status|libtool|activate(\.\w+)?|nvm\.sh|conda\.sh|asdf\.sh|sdkman-init\.sh)$"
-    r"|/(node_modules|site-packages|\.?venv/bin|vendor/bin|\.(cargo|nvm|pyenv|rbenv|asdf|local|bun|deno|volta))/"
-    r"|^/(usr|bin|sbin|opt|nix|snap|etc|lib|Library|Applications)/"
+    r"(^|/)(loopharness|gradlew|mvnw|configure|config\.status|libtool|activate(\.\w+)?|nvm\.sh|conda\.sh|asdf\.sh|sdkman-init\.sh)$"
+    r"|/(node_modules|site-packages|\.?venv/bin|vendor/bin|\.(cargo|nvm|pyenv|rbenv|asdf|local/bin|bun|deno|volta))/"
+    r"|^/((usr/(local/)?)?(s?bin|lib|libexec|share)|opt/(homebrew|[^/]+/bin)|nix|snap|etc|Library|Applications)/"
 )
 # These hold secrets, which must not reach arguments, or the user's whole interactive set-up.
 _SETTINGS = re.compile(r"(^|[/.])env(rc)?($|\.(?!sh$)[^/]*$)|/\.(\w*rc|\w*profile|zshenv)$")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 
-def is_third_party(path: str, command: Command, disk: Disk) -> bool:
-    """The folder that we work in may itself lie under `/opt` or `/usr`, so only the rest of the path counts."""
-    path = os.path.normpath(path)
-    own = path.removeprefix(command.cwd.rstrip("/") + "/")
-    return _THIRD_PARTY.search(path if own == path or command.cwd == "/" else f"./{own}") is not None and (
-        not disk.was_written(path)
-    )
+def _is_third_party(path: str, disk: Disk) -> bool:
+    return _THIRD_PARTY.search(os.path.normpath(path)) is not None and not disk.was_written(path)
 
 
 def executable_script(command: Command, disk: Disk) -> list[Step] | None:
     """`./script`, as the interpreter that its first line names would run it."""
     path = command.path(command.argv[0])
-    if is_third_party(path, command, disk) or (line := disk.first_line(path)) is None:
+    if _is_third_party(path, disk) or (line := disk.first_line(path)) is None:
         return None
     interpreter = line[2:].split() if line.startswith("#!") else []
     if interpreter and os.path.basename(interpreter[0]) == "env":
@@ -53,7 +48,7 @@ def _script_file(command: Command, disk: Disk, words: list[str]) -> list[Step] |
     if words[0] in _STANDARD_INPUT:
         return None if command.stdin is None else [Step(text=command.stdin, arguments=words, stdin="")]
     path = command.path(words[0])
-    if is_third_party(path, command, disk):
+    if _is_third_party(path, disk):
         return [Step(argv=words)] if command.program in SHELLS else None
     text = disk.read_script(path)
     return None if text is None else [Step(text=text, arguments=words, source=(show(os.path.normpath(path)), text))]

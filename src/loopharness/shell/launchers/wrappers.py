@@ -104,6 +104,13 @@ def _proxy(command: Command, disk: Disk) -> list[Step] | None:
     return [Step(argv=words)] if words else None
 
 
+def _bundled_kubectl(command: Command, disk: Disk) -> list[Step] | None:
+    words = leading_options(command.argv[1:], "-p --profile")[1]
+    if words[:1] not in (["kubectl"], ["helm"]):
+        return None
+    return [Step(argv=[words[0], *words[1 + (words[1:2] == ["--"]) :]])]
+
+
 _PLAIN = "nohup setsid unbuffer chronic busybox torsocks tsocks fakeroot eatmydata valgrind catchsegv pkexec winpty"
 
 LAUNCHERS: dict[str, Launcher] = {
@@ -111,6 +118,7 @@ LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("timeout", "gtimeout"), Wrapper("-k -s --kill-after --signal", operands=1)),
     **dict.fromkeys(("su", "runuser", "sg", "script"), _switch_user),
     **dict.fromkeys(("at", "batch"), _later),
+    **dict.fromkeys(("k3s", "k0s", "microk8s", "minikube"), _bundled_kubectl),
     "arch": Wrapper("-arch"),
     "caffeinate": Wrapper("-t -w"),
     "chroot": Wrapper(operands=1),
