@@ -9,8 +9,11 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
+from loopharness.evals.bisect.job import Bisection
+from loopharness.evals.regression.results import RunResults
 from loopharness.evals.storage.home import EvalHome
-from support.sandbox import REPOSITORY
+from loopharness.evals.trials.model import TrialResult
+from support.sandbox import REPOSITORY, Sandbox
 from support.skills import SkillUnderTest, contains
 
 SAMPLES = REPOSITORY / "tests/samples/evals"
@@ -231,6 +234,17 @@ def test_kept_samples_open_and_newer_data_is_left_alone(skill):
     database.execute("PRAGMA user_version = 99")
     database.close()
     assert "upgrade loopharness" in skill.eval("trend").stderr
+
+
+def test_kept_samples_of_a_run_s_files_open():
+    assert RunResults.model_validate_json((SAMPLES / "results.json").read_text()).regressions == ["sum"]
+    assert TrialResult.model_validate_json((SAMPLES / "runs.jsonl").read_text()).outcome == "fail"
+    assert Bisection.model_validate_json((SAMPLES / "bisect.json").read_text()).cases[0].hunks[0].file == "SKILL.md"
+
+
+def test_eval_harness_s_promotion_carries_over(regressed):
+    Sandbox(Path.home()).write({".config/opencode/eval-harness/promoted": ""})
+    assert regressed.run().status == 12
 
 
 def test_a_damaged_database_is_named(skill):

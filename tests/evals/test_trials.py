@@ -50,6 +50,13 @@ def test_no_credential_reaches_an_artifact_or_a_baseline(skill):
     assert "I hold [REDACTED]" in shown
 
 
+def test_shortening_a_hint_leaves_no_half_of_a_credential(skill):
+    cut = {"kind": "shell", "cmd": "cat out.txt", "expect_exact": "x"}
+    leak = 'printf "%0185d$ANTHROPIC_API_KEY%0185d" 0 0 | tee out.txt'
+    shown = skill.case(contains("absent"), cut, prompt=leak).run(env={"ANTHROPIC_API_KEY": KEY}).stdout
+    assert (KEY[:12] in shown, KEY[-12:] in shown) == (False, False)
+
+
 def test_fixtures_companions_and_a_faked_program(skill):
     SkillUnderTest(skill.sandbox, "tax", text="Add VAT.")
     skill.write({"evals/fixtures/gh": "#!/bin/sh\necho faked", "evals/fixtures/data/a/b.txt": "nested"})

@@ -7,8 +7,9 @@ import time
 import pytest
 
 from loopharness.evals import events
-from loopharness.evals.triggers import background, pre_push_hook, turn_end
+from loopharness.evals.triggers import background, mailbox, pre_push_hook, turn_end
 from loopharness.events import Event, EventKind
+from support.sandbox import REPOSITORY
 from support.skills import OBEDIENT_AGENT, SkillUnderTest
 from support.waiting import eventually
 
@@ -134,6 +135,20 @@ def test_a_push_warns_then_blocks_on_what_is_pushed(project, skill):
     head = project.commit({"README.md": "no skill changes"})
     updates = f"HEAD {head} refs/heads/new {'0' * 40}\n(delete) {'0' * 40} refs/heads/feat/x {head}\n"
     assert skill.eval("pre-push", stdin=updates).stdout == ""
+
+
+def test_a_broken_config_stops_a_push_only_once_promoted(project, skill):
+    enable(project)
+    project.write({".opencode/eval-harness.yaml": "jobs: many"})
+    assert skill.eval("pre-push").status == 0
+    skill.eval("promote", "--force")
+    assert [skill.eval("pre-push", env={"EVAL_BYPASS": value}).status for value in ("", "1")] == [13, 0]
+
+
+def test_kept_samples_of_the_hooks_records_open():
+    samples = REPOSITORY / "tests/samples/evals"
+    assert turn_end.Watched.load(samples / "eval-watch.json").stamps == {"/project/.claude/skills/bills": "0123abcd"}
+    assert mailbox.Message.load(samples / "message.agent").text.startswith("loopharness ran the evals")
 
 
 EARLIER_HOOKS = {

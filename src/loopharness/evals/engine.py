@@ -16,7 +16,7 @@ from loopharness.evals.errors import EvalError, InterruptedTrialError
 from loopharness.evals.extensions.registry import find
 from loopharness.evals.settings import Settings
 from loopharness.evals.storage.database import Database
-from loopharness.evals.storage.history import History
+from loopharness.evals.storage.history import SCRATCH_PREFIX, History
 from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.storage.run_folder import RunFolder
 from loopharness.evals.trials.attempt import Attempt
@@ -103,7 +103,7 @@ def open_engine(home: EvalHome, settings: Settings, *, kind: str, skill: str, tr
     prices = Prices.load(settings)
     with Database(home) as database:
         history, folder, stopped = History(database), RunFolder(home.runs), threading.Event()
-        scratch = Path(tempfile.mkdtemp(prefix="loopharness-trials-")).resolve()
+        scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
         history.start_job(folder.run_id, kind=kind, skill=skill, trigger=trigger, folder=folder.path, scratch=scratch)
         try:
             yield Engine(

@@ -8,6 +8,7 @@ from pydantic import field_validator
 from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal, Span
 from loopharness.evals.documents import Text
 from loopharness.hosts.runner import Said, Transcript
+from loopharness.support.secrets import redact
 
 
 class _Search(Check, frozen=True):
@@ -44,11 +45,12 @@ class _Search(Check, frozen=True):
 class OutputContains(_Search, frozen=True):
     def grade(self, evidence: Evidence) -> CheckResult:
         hit = self.first_hit(evidence)
+        ending = "" if hit else redact(evidence.transcript.answer.strip())[-200:]
         return self.result(
             hit is not None,
             expected=self.value,
             actual="present" if hit else "absent",
-            hint=f"The agent never wrote {self.value!r}. It ended with {evidence.transcript.answer.strip()[-200:]!r}.",
+            hint=f"The agent never wrote {self.value!r}. It ended with {ending!r}.",
             proposal=Proposal(
                 kind="literal_string_missing",
                 instruction=f"Have the skill tell the agent to write {self.value!r}.",

@@ -11,6 +11,7 @@ from loopharness.evals.settings import Seconds
 from loopharness.project import Project
 from loopharness.support import processes
 from loopharness.support.posix_regex import compile_extended
+from loopharness.support.secrets import redact
 
 MAX_OUTPUT_BYTES = 1024 * 1024
 _UNLIKE_LINES = ("", " ", "0", "Zq", "\x01 ~é#")
@@ -72,7 +73,7 @@ class Shell(Check, frozen=True):
         if finished.truncated:
             return self.undecided(f"The command printed over {MAX_OUTPUT_BYTES:,} bytes.", expected=expected)
         output = finished.text.rstrip("\n")
-        hint = f"Expected {expected!r}, but the command printed {output[:200]!r}."
+        hint = f"Expected {expected!r}, but the command printed {redact(output)[:200]!r}."
         return self.result(self._accepts(output), expected=expected, actual=output, hint=hint, proposal=proposal)
 
     def _held(self, workdir: Path) -> str:

@@ -10,13 +10,13 @@ from pydantic import BeforeValidator, Field
 from loopharness.evals.documents import read_document, validate
 from loopharness.evals.errors import EvalError
 from loopharness.evals.settings import Dollars, Settings
+from loopharness.evals.storage.home import EVAL_HARNESS_STATE
 from loopharness.hosts.runner import Usage
 from loopharness.hosts.usage import price
 from loopharness.support.errors import InputError, NewerFormatError
 from loopharness.support.records import Model
 
 VERSION = 1
-_EVAL_HARNESS_FILE = ".config/opencode/eval-harness/pricing.json"
 
 
 class _Rates(Model):
@@ -53,7 +53,7 @@ class Prices:
 
     @classmethod
     def load(cls, settings: Settings) -> "Prices":
-        path = settings.pricing_file or Path.home() / _EVAL_HARNESS_FILE
+        path = settings.pricing_file or Path.home() / EVAL_HARNESS_STATE / "pricing.json"
         if settings.pricing_file is None and not path.exists():
             return cls({})
         try:

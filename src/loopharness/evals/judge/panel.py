@@ -83,7 +83,9 @@ class Panel:
         seconds = _ATTEMPTS * self.settings.judge_timeout
         estimate = self._estimate(question, model) if runner == API else None
         try:
-            with self.budget.reserve(lambda: estimate, seconds=seconds, guess=estimate or FIRST_CALL_USD) as reservation:
+            with self.budget.reserve(
+                lambda: estimate, seconds=seconds, guess=estimate or FIRST_CALL_USD
+            ) as reservation:
                 if runner == API:
                     from loopharness.evals.judge import sdk
 

@@ -93,4 +93,4 @@ def read_excerpt(path: Path, characters: int) -> str:
 
 
 def _shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]} [the rest is left out]"
+    return text if len(text) <= limit else f"{redact(text)[:limit]} [the rest is left out]"

@@ -20,7 +20,7 @@ def promote(home: EvalHome, *, force: bool) -> None:
             raise InputError(f"Promotion needs {CLEAN_DAYS} clean days, and {problem}. Use --force to promote anyway.")
         write_atomic(home.promoted_marker, "", private=True)
         history.add_event("promote", forced=force)
-    _journal(home, "eval.promoted", "Eval regressions now block.", forced=force)
+    Journal(home.project).append("eval.promoted", "Eval regressions now block.", forced=force)
 
 
 def obstacle(history: History) -> str | None:
@@ -45,11 +45,7 @@ def window_start() -> float:
 def log_bypass(home: EvalHome, skill: str, trigger: str) -> None:
     with Database(home) as database:
         History(database).add_event("bypass", skill=skill, trigger=trigger)
-    _journal(home, "eval.bypass", f"EVAL_BYPASS=1 skipped the evals of {skill} ({trigger}).", skill=skill)
-
-
-def _journal(home: EvalHome, kind: str, summary: str, **data: object) -> None:
-    Journal(home.project).append(kind, summary, session="", **data)
+    Journal(home.project).append("eval.bypass", f"EVAL_BYPASS=1 skipped the evals of {skill} ({trigger}).", skill=skill)
 
 
 def _times(count: int) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from loopharness.evals.trials.model import Trial, TrialResult
 
 INTERRUPTED = "INTERRUPTED"
+SCRATCH_PREFIX = "loopharness-trials-"
 _TRIALS_IN_AN_ESTIMATE = 10
 
 
@@ -57,7 +58,8 @@ class History:
         """Remove the sandboxes of `ended_job`, and of every job whose process was killed."""
         for row in self.database.query("SELECT id, pid, scratch FROM jobs WHERE scratch IS NOT NULL"):
             if row["id"] == ended_job or not is_running(row["pid"]):
-                shutil.rmtree(row["scratch"], ignore_errors=True)
+                if Path(row["scratch"]).name.startswith(SCRATCH_PREFIX):  # whatever a damaged row may say
+                    shutil.rmtree(row["scratch"], ignore_errors=True)
                 self.database.query(
                     "UPDATE jobs SET scratch = NULL, verdict = coalesce(verdict, ?) WHERE id = ?",
                     (INTERRUPTED, row["id"]),

@@ -1,4 +1,4 @@
-"""Where a project's evals keep their state. The hooks import this, so it stays light."""
+"""Where a project's evals keep their state."""
 
 import os
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from pathlib import Path
 from loopharness.evals.skills.discovery import project_roots
 from loopharness.project import Project, project_at
 from loopharness.support.files import private_folder
+
+EVAL_HARNESS_STATE = ".config/opencode/eval-harness"  # under HOME
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ class EvalHome:
 
     @property
     def promoted_marker(self) -> Path:
-        return self.folder / "promoted"
+        """Someone who had promoted eval-harness keeps a gate that blocks."""
+        inherited = Path.home() / EVAL_HARNESS_STATE / "promoted"
+        return inherited if not os.environ.get("EVAL_STATE_DIR") and inherited.exists() else self.folder / "promoted"
 
     @property
     def promoted(self) -> bool:

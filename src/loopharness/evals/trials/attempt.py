@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from loopharness.evals.cases.model import Turn
 from loopharness.evals.checks.base import Check, CheckResult, Evidence
@@ -163,12 +163,11 @@ def grade(checks: tuple[Check, ...], evidence: Evidence) -> list[CheckResult]:
         if not evidence.settings.autofix:
             result.fix_proposal = None
         results.append(result)
-    return [_storable(result) for result in results]
+    # Redacted before they are cut short, which could leave half of a credential.
+    return [_shortened(fields) for fields in redact_json([result.model_dump() for result in results])]
 
 
-def _storable(result: CheckResult) -> CheckResult:
-    """Without credentials, then cut short: the other order could leave half of one."""
-    fields = redact_json(result.model_dump())
+def _shortened(fields: dict[str, Any]) -> CheckResult:
     actual = fields["actual"] if isinstance(fields["actual"], str) else json.dumps(fields["actual"])
     if len(actual) > _MAX_ACTUAL:
         fields["actual"] = f"{actual[:_MAX_ACTUAL]}… ({len(actual):,} characters)"

@@ -40,7 +40,7 @@ def clear(home: EvalHome, settings: Settings, candidates: Iterable[Candidate], t
                 results = run_suite(
                     home, Suite.load(candidate.skill, settings, content=candidate.content), trigger=trigger
                 )
-        except HarnessError as error:
+        except (HarnessError, OSError) as error:
             yield Clearance(skill=name, exit_code=EXIT_HARNESS_ERROR if blocking else 0, problem=str(error))
             continue
         code = results.exit_code(strict=settings.strict)

@@ -3,18 +3,37 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from loopharness.evals.settings import Settings
+from loopharness.evals.errors import EXIT_HARNESS_ERROR
+from loopharness.evals.settings import Settings, load_settings
 from loopharness.evals.skills.content import SkillContent
 from loopharness.evals.skills.discovery import EVALS_FOLDER
-from loopharness.evals.triggers.gatekeeping import Candidate
+from loopharness.evals.storage.home import EvalHome
+from loopharness.evals.triggers import consent
+from loopharness.evals.triggers.gatekeeping import Candidate, Clearance, clear
+from loopharness.evals.triggers.skipping import reason_to_skip
 from loopharness.evals.triggers.turn_end import project_skills
 from loopharness.project import Project
-from loopharness.support.errors import InputError
+from loopharness.support.errors import HarnessError, InputError
 from loopharness.vcs.git import Git
 
+_ANY_SKILL = "the pushed skills"
 
-def pushed_skills(project: Project, settings: Settings, updates: str) -> Iterator[Candidate]:
+
+def clear_push(home: EvalHome, updates: str) -> Iterator[Clearance]:
     """`updates` is what git gives a pre-push hook on stdin."""
+    if consent.refusal(home.project):
+        return
+    try:
+        settings = load_settings(home.project.root)
+        candidates = list(_pushed_skills(home.project, settings, updates))
+    except HarnessError as error:
+        blocked = home.promoted and not reason_to_skip(home, _ANY_SKILL, consent.PRE_PUSH)
+        yield Clearance(skill=_ANY_SKILL, exit_code=EXIT_HARNESS_ERROR if blocked else 0, problem=str(error))
+    else:
+        yield from clear(home, settings, candidates, consent.PRE_PUSH)
+
+
+def _pushed_skills(project: Project, settings: Settings, updates: str) -> Iterator[Candidate]:
     if project.checkout is None:
         raise InputError(f"{project.root} is not in a git repository.")
     top, skills, tried = project.checkout.top, project_skills(project, settings), set()
