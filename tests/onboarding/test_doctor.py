@@ -11,7 +11,7 @@ def test_a_healthy_project_passes_and_is_left_untouched(project):
     assert done.returncode == 0, done.stdout
     assert "held" in findings(done)["gate", "ok"]
     assert "not acted on" in findings(done)["config", "note"]
-    assert not (project.root / ".git/loopharness").exists()
+    assert list(project.context.journal.since()) == []
 
 
 def test_a_bad_config_and_the_off_switch_fail(project):

@@ -64,8 +64,10 @@ def test_enable_and_disable(project):
     project.cli("enable", "--evals")
     project.cli("enable")
     assert enrolment().evals
+    assert (project.root / ".git/hooks/pre-push").exists()
     project.cli("disable", "--evals")
     assert not enrolment().evals
+    assert not (project.root / ".git/hooks/pre-push").exists()
     assert "stays on" in project.cli("disable").stdout
     assert enrolment() is None
 

@@ -26,9 +26,11 @@ def command(evals: bool, workspace: Path | None, yes: bool) -> None:
     The consent is kept in the git directory, so it never travels with a clone.
     """
     for project in chosen_projects(workspace, question=None if yes else "Enable these?"):
-        enrolment.enable(project, evals=evals)
+        hook = enrolment.enable(project, evals=evals)
         may = "push work branches, run its checks and start evals" if evals else "push work branches and run its checks"
         say(f"Enabled {project.root}: hooks may {may}.")
+        if hook:
+            say(f"Changed skills are also checked before a push, by {hook}.")
 
 
 def chosen_projects(workspace: Path | None, question: str | None) -> list[Project]:

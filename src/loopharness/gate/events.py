@@ -61,6 +61,7 @@ def _asked_here(request: Request, event: Event, context: Context) -> bool:
 
 def preload() -> None:
     import filelock  # noqa: F401
+    import platformdirs  # noqa: F401
 
     from loopharness.config.model import Config
     from loopharness.context import ActiveRun

@@ -5,17 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from loopharness.context import Context
+from loopharness.evals.triggers import pre_push_hook
 from loopharness.project import Project, find_checkout
 
 WORKSPACE_DEPTH = 3
 
 
-def enable(project: Project, *, evals: bool) -> None:
+def enable(project: Project, *, evals: bool) -> Path | None:
+    """Returns git's pre-push hook, if evals were added to it."""
+    hook = pre_push_hook.install(project) if evals and project.checkout else None
     project.enrol(evals=evals or None)
     Context(project).journal.append("project.enabled", "enrolled, with automatic evals" if evals else "enrolled")
+    return hook
 
 
 def disable(project: Project, *, only_evals: bool) -> None:
+    if project.checkout:
+        pre_push_hook.remove(project)
     if only_evals:
         project.enrol(evals=False)
     else:
