@@ -230,6 +230,15 @@ def test_another_sessions_commit_during_a_call_is_not_ours(project, agent, comma
     assert project.remote_refs()[BRANCH] == sha
 
 
+def test_a_call_that_the_gate_refused_committed_nothing(project, agent):
+    line = "git commit -am work && git push origin HEAD:main"
+    agent.send(EventKind.BEFORE_TOOL, line)
+    assert agent.asks_gate(line)
+    project.commit({"mine": "a person's"})
+    agent.stops()
+    assert BRANCH not in project.remote_refs()
+
+
 def test_a_retry_does_not_carry_a_persons_later_commit(project, agent):
     pre_push(project, "exit 1")
     agent.commits()

@@ -265,9 +265,11 @@ def test_what_no_snapshot_can_hold_is_held(project, agent, setup, held, allowed)
     assert not agent.asks_gate(allowed)
 
 
-def test_a_failed_snapshot_holds_the_command(project, agent):
+def test_a_failed_snapshot_holds_the_command_and_a_stale_lock_does_not(project, agent):
     project.write({"README.md": "changed", f".git/{store.REF}.lock": ""})
     assert "snapshot that would let it be undone failed" in agent.asks_gate("git reset --hard")
+    os.utime(project.root / f".git/{store.REF}.lock", (0, 0))
+    assert not agent.asks_gate("git reset --hard")
 
 
 def test_the_commands_list_and_restore_single_paths(project, agent):

@@ -17,6 +17,7 @@ TOKEN_SHAPES = {
     "PuTTY private key": r"Private-Lines: \d{1,3}\s{1,3}[A-Za-z0-9+/=\s]{40,}",
     "age key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
     "AWS access key": r"A[KS]IA[A-Z0-9]{16}\b",
+    "AWS secret key": r"""(?:aws_secret_access_key|AWS_SECRET_ACCESS_KEY)[\s"'=:]{1,9}+[A-Za-z0-9/+]{40}(?![\w/+])""",
     "Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
     "Google API key": r"AIza[\w-]{35}(?![\w-])",
     "Google OAuth secret": r"GOCSPX-[\w-]{28}",
@@ -58,18 +59,18 @@ _PLACES = re.compile(
 def find_secrets(text: str) -> Iterator[tuple[str, str]]:
     """The kind and value of each credential. A match holds a push, so this is far more choosy than `redact`."""
     shapes, assignments, url = scan_patterns()
-    shaped = set()
+    shaped = set()  # where each match ends, so that no value is reported twice
     for kind, shape in shapes.items():
         for match in shape.finditer(text):
             inside_a_word = _WORD_END.search(text[max(match.start() - 2, 0) : match.start()]) and match[0][0] != "-"
             if not inside_a_word and not _PLACEHOLDER.search(match[0][:60]):
-                shaped.add(match[0])
+                shaped.add(match.end())
                 yield kind, "".join(match[0].split())
     lowered = text.encode("ascii", errors="replace").lower().decode()  # keeps every position
     places = [("password or key", match) for assignment in assignments for match in assignment.finditer(lowered)]
     for kind, match in (*places, *(("password in a URL", match) for match in url.finditer(text))):
         value = text[match.start(1) : match.end(1)]
-        if value not in shaped and _looks_random(value):
+        if match.end(1) not in shaped and _looks_random(value):
             yield kind, value
 
 

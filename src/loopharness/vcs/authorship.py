@@ -13,6 +13,7 @@ from loopharness.events import ToolCall, ToolKind
 from loopharness.project import Checkout
 from loopharness.support.files import locked
 from loopharness.support.records import DamagedRecordError, Record
+from loopharness.support.secrets import redact
 from loopharness.vcs import reflog
 from loopharness.vcs.repository import HEADS, Repository
 
@@ -34,6 +35,7 @@ class OpenCall(Record):
 
     session: str
     started: float
+    opening: str = ""  # a digest of the command's first words, as the journal has them
     says_it_commits: bool
     in_background: bool
     reflogs: dict[str, int]
@@ -58,6 +60,7 @@ def before_call(context: Context, session: str, call: ToolCall) -> None:
         OpenCall(
             session=session,
             started=time.time(),
+            opening=_opening(redact(text)),
             says_it_commits=says,
             in_background=bool(call.arguments.get("run_in_background")),
             reflogs=reflogs,
@@ -75,10 +78,10 @@ def close_calls(context: Context, session: str) -> None:
     """Settle the calls whose end we never saw: they were refused, interrupted or left in the background."""
     for path in _folder(context).glob(f"call-{_digest(session)}-*"):
         opened = _load(OpenCall, path)
-        if opened and opened.in_background:
-            _close(context, path, opened, until=None)
-        elif opened and opened.says_it_commits:
-            _close(context, path, opened, until=opened.started + _LONGEST_CALL_SECONDS)
+        if opened and (opened.in_background or opened.says_it_commits) and not _was_held(context, opened):
+            _close(
+                context, path, opened, until=None if opened.in_background else opened.started + _LONGEST_CALL_SECONDS
+            )
         path.unlink(missing_ok=True)
 
 
@@ -123,6 +126,24 @@ def _commits_during(checkout: Checkout, opened: OpenCall) -> list[reflog.Commit]
     now = Repository(checkout)
     is_new = now.head != opened.head and now.git.query("log", "-1", f"--since=@{int(opened.started)} +0000")
     return [reflog.Commit(now.head or "", now.branch or "", int(opened.started))] if is_new else []
+
+
+def _was_held(context: Context, opened: OpenCall) -> bool:
+    """Going back to the call's start, the gate's last word on it."""
+    for entry in context.journal.newest_first():
+        if entry.time < opened.started - 0.001:
+            break
+        if (
+            entry.session == opened.session
+            and entry.kind.startswith("gate.")
+            and _opening(entry.summary) == opened.opening
+        ):
+            return entry.kind not in ("gate.approved", "gate.noted")
+    return False
+
+
+def _opening(text: str) -> str:
+    return _digest(text[:200])
 
 
 def _another_is_committing(context: Context, session: str) -> bool:

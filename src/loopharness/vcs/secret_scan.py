@@ -95,7 +95,7 @@ def secrets_in_file(top: Path, name: str) -> list[Secret]:
 def secrets_in_text(text: str, path: str, commit: str = "") -> list[Secret]:
     return [
         Secret(id=hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12], kind=kind, path=path, commit=commit)
-        for kind, value in find_secrets(text)
+        for kind, value in find_secrets(text.replace("\0", ""))  # UTF-16 has a NUL beside each letter
     ]
 
 

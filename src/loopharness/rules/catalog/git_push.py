@@ -7,7 +7,7 @@ from loopharness.rules.rule import Grammar, Rule
 from loopharness.rules.verdict import Action, Tier
 
 GRAMMARS = (Grammar(programs="git", valued=" ".join(VALUED_GLOBALS)),)
-_PUSH = f"git {'|'.join(SUBCOMMANDS)}"
+_PUSH = (f"git {'|'.join(SUBCOMMANDS)}", "git-push")
 
 RULES = (
     Rule(

@@ -37,9 +37,10 @@ class GitCall:
 
 def read_call(command: Command) -> GitCall | None:
     """None unless this is git with a subcommand that will run."""
-    if command.program != "git":
+    program, *dashed = command.program.split("-", 1)  # git's own folder also has each as `git-push` and so on
+    if program != "git":
         return None
-    folder, env, words = command.cwd, command.env, list(command.argv[:0:-1])
+    folder, env, words = command.cwd, command.env, [*command.argv[:0:-1], *dashed]
     places = {"--git-dir": env.get("GIT_DIR"), "--work-tree": env.get("GIT_WORK_TREE")}
     overrides = list(_overrides_in(env))
     while words and words[-1].startswith("-"):

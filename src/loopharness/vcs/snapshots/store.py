@@ -1,8 +1,10 @@
 """Snapshots are commits in the reflog of a ref that points at an empty commit: gc keeps them, and no push sends one."""
 
+import contextlib
 import json
 import os
 import stat
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from loopharness.vcs.snapshots.model import VERSION, Contents, SavedFile, Snapsh
 REF = "refs/loopharness/snapshots"
 _MANIFEST = "contents.json"
 _SUBJECT = "loopharness snapshot"
+_STALE_SECONDS = 5
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 _IDENTITY = {"GIT_COMMITTER_NAME": "loopharness", "GIT_COMMITTER_EMAIL": "loopharness@localhost"}
 _EXPIRY_KEYS = (f"gc.{REF}.reflogExpire", f"gc.{REF}.reflogExpireUnreachable")
@@ -38,6 +41,7 @@ def save(repository: Repository, header: dict[str, Any], contents: Contents, com
         for key in _EXPIRY_KEYS:
             if repository.settings.get(key) != "never":
                 git.text("config", "--local", key, "never")
+        _clear_stale_lock(repository.checkout.common_dir / f"{REF}.lock")
         # One process makes both moves, so that the ref ends up empty even if we are killed.
         moves = "".join(f"start\nupdate {REF} {target}\ncommit\n" for target in (commit, anchor))
         git.text(*_NO_HOOKS, "update-ref", "--create-reflog", "--stdin", stdin=moves.encode(), env=_IDENTITY)
@@ -113,6 +117,13 @@ def read_blobs(repository: Repository, files: list[SavedFile]) -> list[bytes]:
 def change_refs(repository: Repository, *arguments: str) -> None:
     """Run a command that moves refs, whether or not git knows the user's name."""
     repository.git.text(*_NO_HOOKS, *arguments, env=None if repository.settings.get("user.email") else _IDENTITY)
+
+
+def _clear_stale_lock(lock: Path) -> None:
+    """Left by a git that was killed. A live one holds it for milliseconds."""
+    with contextlib.suppress(FileNotFoundError):
+        if abs(time.time() - lock.stat().st_mtime) > _STALE_SECONDS:
+            lock.unlink()
 
 
 def _commit(repository: Repository, tree: str, parents: Iterable[str], epoch: int, message: str) -> str:
