@@ -18,6 +18,9 @@ GRAMMARS = (
 _SHIPS = re.compile(
     r"deploy|release|publish|promote|rollout|rollback|destroy|terraform|(?<![a-z])cd(?![a-z])", re.IGNORECASE
 )
+_ASKS_BOT_TO_MERGE = re.compile(
+    r"(?:--\w+=)?(?:/merge|@dependabot (?:squash and )?merge|@?bors r\+|@mergifyio queue)(?!\S)"
+)
 
 
 def names_shipping(*words: str) -> bool:
@@ -51,6 +54,14 @@ RULES = (
         instead="Leave the pull request open for a person to merge.",
         hits=("gh pr merge 57 --squash", "gh pr -R acme/widget merge --auto", "glab mr merge 12 --yes"),
         misses=("gh pr merge 57 --disable-auto", "gh pr view 57 --json mergeable", "gh pr merge --help"),
+    ),
+    merges(
+        id="forge.merge-bot",
+        words=("gh pr|issue comment", "glab mr note|comment"),
+        when=lambda match: any(map(_ASKS_BOT_TO_MERGE.match, match.command.argv)),
+        why="The comment tells a bot to merge.",
+        hits=("gh pr comment 57 --body '@dependabot squash and merge'", "glab mr note 12 -m /merge"),
+        misses=("gh pr comment 57 --body 'Ready to merge'", "gh pr comment 57 --body '@dependabot rebase'"),
     ),
     merges(
         id="azure.merge",

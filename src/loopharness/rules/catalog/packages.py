@@ -47,9 +47,16 @@ RULES = (
         misses=("yarn npm publish --dry-run", "yarn npm info widget"),
     ),
     amends_registry(
+        id="npm.unpublish",
+        words="npm|pnpm unpublish",
+        unless="--dry-run",
+        hits=("npm unpublish widget@1.2.0",),
+        misses=("npm unpublish widget@1.2.0 --dry-run",),
+    ),
+    amends_registry(
         id="npm.amend",
         words=(
-            "npm|pnpm unpublish|deprecate|undeprecate",
+            "npm|pnpm deprecate|undeprecate",
             "npm|pnpm dist-tag|dist-tags add|set|rm|remove|del",
             "npm|pnpm|yarn owner|author add|rm|remove",
             "npm|pnpm access set|grant|revoke|public|restricted",
@@ -58,8 +65,8 @@ RULES = (
             "yarn tag add|rm|remove",
             "yarn npm tag add|remove",
         ),
-        unless="--dry-run",
-        hits=("npm unpublish widget@1.2.0", "npm dist-tag add widget@2.0.0 latest", "npm deprecate widget old"),
+        # These commands ignore `--dry-run`, or did until lately.
+        hits=("npm dist-tag add widget@2.0.0 latest --dry-run", "npm deprecate widget old"),
         misses=("npm dist-tag ls", "npm owner ls widget", "npm access list packages"),
     ),
     publishes(

@@ -6,7 +6,7 @@ from loopharness.rules.kinds import releases
 from loopharness.rules.rule import Grammar, Match
 
 GRAMMARS = (
-    Grammar(programs="semantic-release", aliases="python-semantic-release multi-semantic-release"),
+    Grammar(programs="semantic-release", aliases="semantic_release python-semantic-release multi-semantic-release"),
     Grammar(programs="changeset", aliases="changesets"),
     Grammar(programs="eas", aliases="eas-cli"),
     Grammar(programs="goreleaser", valued="-f --config --skip --release-notes --timeout -p --parallelism"),
@@ -91,6 +91,13 @@ RULES = (
         misses=("lerna version --no-push", "lerna changed"),
     ),
     releases(
+        id="changeset.publish",
+        words="changeset publish",
+        instead="`changeset status` shows what would be released.",
+        hits=("changeset publish", "changeset publish --tag next"),
+        misses=("changeset version", "changeset status"),
+    ),
+    releases(
         id="nx.release",
         words="nx release",
         unless="-d --dry-run --skip-publish",
@@ -110,7 +117,7 @@ RULES = (
     releases(
         id="release.automation",
         words=(
-            "changeset|beachball|jreleaser|craft publish",
+            "beachball|jreleaser|craft publish",
             "auto shipit|release|canary|next|latest",
             "release-please github-release|manifest-release",
             "release-plz|shipjs release|trigger",
@@ -120,12 +127,13 @@ RULES = (
             "melos publish --no-dry-run",
             "changelogen --push|--publish",
             "electron-forge publish",
+            "cargo dist host",
             "ghr|fullrelease|changelogithub",
             "github-release release|upload|delete",
         ),
         unless="--dry-run --dry",
-        hits=("changeset publish", "cargo release minor --execute", "auto shipit", "jreleaser full-release"),
-        misses=("changeset version", "cargo release minor", "jreleaser full-release --dry-run"),
+        hits=("cargo release minor --execute", "auto shipit", "jreleaser full-release"),
+        misses=("cargo release minor", "jreleaser full-release --dry-run"),
     ),
     releases(
         id="electron-builder.publish",
