@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loopharness.config.model import RuleBlock
+from loopharness.events import ToolCall, ToolKind
 from loopharness.gate.decision import decide, shell_call
 from loopharness.rules import user_rules
 from loopharness.rules.registry import built_in
@@ -45,6 +46,12 @@ def test_a_rule_as_people_type_it(folder, text):
     assert held(folder, 'acmectl "$VERB"')
     assert not held(folder, "acmectl ship --plan")
     assert not held(folder, "echo acmectl ship")
+
+
+def test_a_rule_can_name_an_mcp_tool(folder):
+    folder.configure(fenced(RULE.replace("acmectl ship", '"@mcp mcp__acme__launch"')))
+    call = ToolCall(kind=ToolKind.MCP, name="mcp__acme__launch", cwd=folder.root)
+    assert [finding.rule for finding in decide(call, folder.context).held] == ["acme.ship"]
 
 
 def test_tiers_go_up_and_down(folder):
@@ -118,3 +125,8 @@ def test_check_reports_a_wrong_example(folder):
     checked = folder.cli("rules", "acme", "--check")
     assert checked.returncode == 1
     assert "acme.ship misses its hit: acmectl sail" in checked.stdout
+
+
+def test_the_built_in_rules_pass_the_check_outside_a_project(folder):
+    checked = folder.cli("rules", "--check", "--json")
+    assert json.loads(checked.stdout)["mistakes"] == []

@@ -41,7 +41,7 @@ def command(text: str, check: bool, as_json: bool) -> None:
 
 
 def _check(rules: list[Rule], config: Config, *, as_json: bool) -> None:
-    with tempfile.TemporaryDirectory(prefix="loopharness-rules-") as folder:
+    with tempfile.TemporaryDirectory() as folder:
         wrong = wrong_examples(rules, build_sample_project(Path(folder)), config.rule_blocks)
     mistakes = [*map(str, user_rules.problems(config)), *map(str, wrong)]
     examples = sum(len(rule.hits) + len(rule.misses) for rule in rules)

@@ -1,6 +1,5 @@
 """A tool call in, a verdict out. No part of what is judged is ever executed."""
 
-import hashlib
 import json
 import os
 import re
@@ -17,7 +16,7 @@ from loopharness.rules.matching import findings_for
 from loopharness.rules.payloads.mcp import DELETES, read_call
 from loopharness.rules.registry import Registry, built_in
 from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit
-from loopharness.rules.verdict import Finding, Verdict
+from loopharness.rules.verdict import Finding, Verdict, digest
 from loopharness.shell.command import Command, show
 from loopharness.shell.reader import read_shell
 from loopharness.shell.world import Reading
@@ -49,7 +48,7 @@ def classify(call: ToolCall, facts: Facts) -> Verdict:
         findings.append(UNREADABLE_FOR_READ_ONLY.finding(None))
     if line and facts.config.extra_gates:
         findings += extra_gate_findings(facts.config.extra_gates, line, facts.earlier)
-    pins = [f"{name} {_digest(text)}" for name, text in reading.sources.items()]
+    pins = [f"{name} {digest(text)}" for name, text in reading.sources.items()]
     return Verdict(findings=_settled(findings, judge.registry), commands=tuple(facts.earlier), pins=tuple(pins))
 
 
@@ -70,7 +69,7 @@ def _unreadable_findings(reading: Reading, registry: Registry) -> Iterator[Findi
             why = f"It cannot be checked ({reason}), and it names `{program}`, which can do irreversible things."
         else:
             continue
-        finding = UNREADABLE_TEXT.finding(None, Hit(why=why, pins=(_digest(part.text),)))
+        finding = UNREADABLE_TEXT.finding(None, Hit(why=why, pins=(digest(part.text),)))
         yield replace(finding, command=show(part.text)[:_MAX_QUOTED])
 
 
@@ -80,10 +79,6 @@ def _settled(findings: list[Finding], registry: Registry) -> tuple[Finding, ...]
     for finding in findings:
         distinct.setdefault(replace(finding, via=()), finding)
     return tuple(replace(finding, tier=registry.tiers.get(finding.rule, finding.tier)) for finding in distinct.values())
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 class _Judge:

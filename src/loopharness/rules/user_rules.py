@@ -19,6 +19,13 @@ from loopharness.rules.verdict import Action, Tier
 from loopharness.support.records import Model
 
 _TIERS = {spelling: tier for tier in Tier for spelling in (tier.label, str(tier.value))}
+_REASONS = {
+    "missing": "is missing",
+    "extra_forbidden": "is not a key that rules have",
+    "string_pattern_mismatch": "should be letters, digits, `.`, `-` and `_`",
+    "too_short": "is empty",
+    "tuple_type": "should be a line of text, or a list of them",
+}
 _WORDS_LINE = re.compile(r"\bwords[ \t]*:[ \t]*[\"'\[]*(\w[^\"'#,}\]\n]*)", re.IGNORECASE)
 _RAISING_LINE = re.compile(r"^[ \t-]*([\w.-]+)[ \t]*:[ \t]*[\"']?T?2\b", re.MULTILINE | re.IGNORECASE)
 
@@ -153,8 +160,10 @@ class _BlockReading:
         except ValidationError as error:
             for mistake in error.errors():
                 name = str(mistake["loc"][0])
-                reason = mistake["msg"].removeprefix("Value error, ")
-                self._report(nodes.get(name, node).start_mark.line, f"A rule's `{name}` is wrong: {reason}.")
+                reason = _REASONS.get(mistake["type"]) or mistake["msg"].removeprefix("Value error, ").removeprefix(
+                    "Input "
+                )
+                self._report(nodes.get(name, node).start_mark.line, f"A rule's `{name}` {reason}.")
             self._hold_forms(_listed(values.get("words") or []))
             return
         if len(nodes) < len(node.value):

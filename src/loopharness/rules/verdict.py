@@ -1,5 +1,6 @@
 """What the rules conclude about a tool call."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
@@ -71,3 +72,8 @@ class Verdict:
     @property
     def rule_ids(self) -> set[str]:
         return {finding.rule for finding in self.findings}
+
+
+def digest(text: str) -> str:
+    """Stands for a text in a pin."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

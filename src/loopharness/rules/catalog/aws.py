@@ -77,6 +77,7 @@ RULES = (
             "aws * put-secret-value|rotate-secret|authorize-security-group-*",
             "aws ssm send-command|put-parameter",
             "aws amplify start-job",
+            "aws ecs run-task|start-task",
         ),
         unless=_REHEARSALS,
         when=lambda match: (

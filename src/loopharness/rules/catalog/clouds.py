@@ -35,7 +35,7 @@ _DELETES = Word("delete|delete-*|*-delete|bulk-delete*|destroy|terminate|purge|r
 _CHANGES = Word(
     "deploy|up|update|update-*|patch|replace|resize|scale|upgrade|rollback|promote|swap|set-traffic|migrate|restore|"
     "restore-*|failover|stop|restart|reboot|reset|deallocate|power-off|poweroff|shutdown|create-deployment|config-zip|"
-    "set-iam-policy|add-iam-policy-binding|remove-iam-policy-binding|start-update|disable"
+    "set-iam-policy|add-iam-policy-binding|remove-iam-policy-binding|start-update|disable|approve|advance"
 )
 _MAX_GROUPS = 5
 

@@ -15,6 +15,7 @@ GRAMMARS = (
         switches="-D --debug --tls --tlsverify",
     ),
     Grammar(programs="docker-compose", aliases="podman-compose", valued="-f --file -p --project-name --profile"),
+    Grammar(programs="skopeo", valued="-s --src -d --dest --src-creds --dest-creds"),
     Grammar(programs="crane", aliases="gcrane krane"),
 )
 

@@ -1,6 +1,5 @@
 """SQL clients, judged by the statements that they are given: in options, operands, files or standard input."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from loopharness.rules.payloads.inputs import read_input, standard_input
 from loopharness.rules.payloads.mcp import call_of
 from loopharness.rules.payloads.sql import Dialect, Effect, Step, steps
 from loopharness.rules.rule import MCP_TOOL, Grammar, Hit, Match, Rule
-from loopharness.rules.verdict import Action, Tier
+from loopharness.rules.verdict import Action, Tier, digest
 from loopharness.shell.command import is_known, unknown
 
 
@@ -128,7 +127,7 @@ def _has(effect: Effect, why: str) -> Callable[[Match], Iterator[Hit]]:
     def when(match: Match) -> Iterator[Hit]:
         found, text = _steps(match)
         if step := next((step for step in found if step.effect is effect), None):
-            yield Hit(why=why.format(step.text), pins=(hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16],))
+            yield Hit(why=why.format(step.text), pins=(f"SQL {digest(text)}",))
 
     return when
 
