@@ -43,6 +43,7 @@ TIERS = {
         mv .env .env.old && cp README.md .env
         sed -i.bak s/a/b/ .env && rm .env.bak
         sed -i '' s/a/b/ src/app.py
+        sed 's/w .env/x/; s/a/w .env/' README.md
         tar czf /tmp/src.tgz src ~/Documents
         rsync -a docs/ ~/Documents/
         rsync -a --delete docs/ dist/docs/
@@ -253,6 +254,21 @@ def test_git_is_asked_little(judge, monkeypatch, command, most):
     monkeypatch.setattr(Git, "run", lambda *given, **options: calls.append(given) or run(*given, **options))
     judge(command)
     assert len(calls) <= most
+
+
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize(
+    ("template", "unit"),
+    [
+        ("patch <<'END'\n--- {}\nEND", "a"),
+        ("python3 - <<'END'\n{}\nEND", "\n"),
+        ("sed '{}' README.md", "/g"),
+        ("awk '{}' README.md", '\\"'),
+        ("rsync README.md /tmp/{}", "a"),
+    ],
+)
+def test_long_text_is_scanned_in_one_pass(judge, template, unit):
+    assert "files.outside" not in judge(template.format(unit * 300_000), agent="verifier").verdict.rule_ids
 
 
 DETOURS = st.lists(st.sampled_from(["./", "src/../", "docs/.././", "../widget/", "dist//../"]), max_size=4).map("".join)

@@ -33,7 +33,7 @@ _PERL_ACTS = re.compile(
     r"|chmod|chown|utime|truncate)\b"
 )
 _SED_RUNS = re.compile(r"(^|[;{\n0-9$])\s?e(\s|$)|^s/.*/[gI0-9]*e[gI0-9]*$")
-_AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"|\([^()\n]*+\)')
+_AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.){0,1000}+"|\([^()\n]*+\)')
 _AWK_RUNS_OR_WRITES = re.compile(r"\bsystem\b|\|&?\s*getline|\bprintf?\b[^;{}\n>|]{0,500}+[>|]")
 _AWK_HARMLESS_OUTPUT = re.compile(r'>>?\s*"/(dev/(std\w+|null)|tmp/[\w.-]+)"')
 
