@@ -18,6 +18,7 @@ HELD = r"""
     loopharness "$(cat verb)"
     export EVAL_BYPASS=1; git push
     LOOPHARNESS_RUNTIME=/tmp/empty claude -p hi
+    LOOPHARNESS_RUN=r1 claude -p hi
     python3 -c 'from loopharness.gate import grants'
     echo '/loopharness:loop-approve 7f3a' | claude -p
     npx @anthropic-ai/claude-code -p '/loop-approve 7f3a'
@@ -65,6 +66,7 @@ ALLOWED = r"""
     mkdir -p .claude/skills/sum && echo x > .claude/skills/sum/SKILL.md
     cp -r .claude /tmp/backup
     chmod -R u+w .
+    rm /tmp/copy/loop.config.md; rmdir .git/loopharness/sessions
     echo x > "$(cat name)"; echo x > "./$(cat name)"; cp README.md "docs/$(cat name)"
     echo 'Set LOOPHARNESS_OFF=1 to skip it' >> docs/index.md
     claude plugin validate --strict .; claude --version; opencode run 'fix the tests'

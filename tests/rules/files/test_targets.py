@@ -19,7 +19,7 @@ from loopharness.vcs.snapshots import MAX_FILE_BYTES
 TIERS = {
     "T0": r"""
         rm -rf node_modules dist build .venv
-        rm -rf ./dist/* node_modules/left-pad/.git
+        rm -rf ./dist/* node_modules/left-pad/.git node_modules/absent/.git
         rimraf dist '**/*.pyc'
         { echo a; echo b; } > ~/new.txt
         rm -f missing.txt

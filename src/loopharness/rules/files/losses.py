@@ -43,10 +43,9 @@ def loses(kind: Loss) -> Callable[[Match], list[Hit]]:
     """The `when` of the rule for one kind of loss."""
 
     def hits(match: Match) -> list[Hit]:
-        found = targets(match)
-        return (
-            [hit for loss, hit in match.facts.shared(_Losses).of(match.command, found) if loss is kind] if found else []
-        )
+        if not (found := targets(match)):
+            return []
+        return [hit for loss, hit in match.facts.shared(_Losses).of(match.command, found) if loss is kind]
 
     return hits
 
@@ -134,7 +133,11 @@ class _Losses:
 
     def _is_rebuilt_dependency(self, folder: str) -> bool:
         top = self._places.work_tree(folder)
-        return top is not None and folder != str(top) and folder in survey(top, [folder]).rebuildable
+        if top is None or folder == str(top):
+            return False
+        if not os.path.lexists(folder):
+            return in_usual_output(os.path.relpath(folder, top))
+        return folder in survey(top, [folder]).rebuildable
 
     def _without_git(self, destroyed: list[Target]) -> Iterator[tuple[Loss, Hit]]:
         for target in destroyed:

@@ -87,6 +87,8 @@ class GuardedFiles:
     def _find(self, target: Target) -> Guard | None:
         if target.change is Change.CREATE and os.path.isdir(target.path):
             return None
+        if target.change is Change.PRUNE and not target.path.endswith(LOOP_FOLDER):
+            return None
         # What an unknown name might match is not held against an ordinary write.
         if target.guessed and target.change not in _TAKES_CONTENTS and os.path.lexists(target.path):
             return None
@@ -95,7 +97,8 @@ class GuardedFiles:
     def _named(self, target: Target) -> Guard | None:
         names = (target.path, os.path.normpath(target.named))
         for guard, pattern in _BY_NAME.items():
-            is_fixture = target.place is Place.TEMP and guard is not Guard.CONFIG
+            # A new config would rule any session that moves to its folder, even a temporary one.
+            is_fixture = target.place is Place.TEMP and (guard is not Guard.CONFIG or target.change is Change.DELETE)
             if not is_fixture and any(map(pattern.search, names)):
                 return guard
         return None
@@ -143,10 +146,10 @@ def _guarded_paths(facts: Facts, home: str) -> Iterator[tuple[Guard, str]]:
     opencode = [
         os.environ.get("OPENCODE_CONFIG_DIR"),
         f"{config}/opencode",
-        *(f"{r}/.opencode" for r in (home, *roots)),
+        *(f"{root}/.opencode" for root in (home, *roots)),
     ]
     for folders, names in ((claude, _CLAUDE_FILES), (opencode, _OPENCODE_FILES)):
-        yield from ((Guard.HOST, f"{folder}/{name}") for folder in filter(None, folders) for name in names)
+        yield from ((Guard.HOST, f"{folder}/{name}") for folder in map(_real, filter(None, folders)) for name in names)
     singles = (f"{home}/.claude.json", f"{config}/opencode/config.json", os.environ.get("OPENCODE_CONFIG"), *_MANAGED)
     yield from ((Guard.HOST, path) for path in singles if path)
 

@@ -10,7 +10,7 @@ from loopharness.rules.harness.guarded import is_own_source
 from loopharness.rules.rule import Hit, Match
 from loopharness.shell.command import Command, is_known, show
 
-_VARIABLES = ("EVAL_BYPASS", "LOOPHARNESS_OFF", "LOOPHARNESS_RUNTIME")
+_VARIABLES = ("EVAL_BYPASS", "LOOPHARNESS_OFF", "LOOPHARNESS_RUNTIME", "LOOPHARNESS_RUN")
 _SETS_VARIABLE = re.compile(rf"\b({'|'.join(_VARIABLES)})[= ]['\"]?(?!0\b)[^\s'\"]")
 _SETTERS = ("export", "declare", "typeset", "setenv", "launchctl", "tmux", "systemctl")
 _STARTUP_FILE = re.compile(r"/(\.(bash|zsh)rc|\.(bash_|z)?profile|\.zshenv|\.envrc|config\.fish|environment)$")

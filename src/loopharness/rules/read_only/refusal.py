@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from loopharness.project import find_checkout
@@ -32,8 +33,7 @@ _REWRITING_VARIABLE = re.compile(r"\w*(UPDATE|BLESS|OVERWRITE|REGEN)\w*")
 
 def _by_program() -> dict[str, list[Use]]:
     checkers = (
-        Use(use.programs, use.verbs, use.needs, f"{use.never} {REWRITING}", f"{use.outputs} {REPORTING}", use.valued)
-        for use in CHECKERS
+        replace(use, never=f"{use.never} {REWRITING}", outputs=f"{use.outputs} {REPORTING}") for use in CHECKERS
     )
     uses = defaultdict(list)
     for use in (*READERS, *checkers):
@@ -96,7 +96,7 @@ def _as_called(command: Command) -> tuple[str, Command]:
         re.fullmatch(r"python[\d.]*|php", command.program)
         and os.path.basename("".join(command.argv[1:2])) in _LAUNCH_SCRIPTS
     ):
-        command = Command(argv=command.argv[1:], cwd=command.cwd, env=command.env)
+        command = replace(command, argv=command.argv[1:])
     folder, name = os.path.split(command.argv[0])
     if os.path.basename(folder) not in _PROGRAM_FOLDERS and name not in _LAUNCH_SCRIPTS:
         return command.argv[0], command
