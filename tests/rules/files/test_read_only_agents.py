@@ -93,6 +93,7 @@ REFUSED = r"""
     gh pr comment 5 --body view
     gh api repos/a/b/issues -f title=x
     loopharness undo
+    loopharness packs python --write-manifest
     loopharness note memory x
     loopharness rubric set
     frobnicate 'unclosed

@@ -44,8 +44,8 @@ READERS = (
     Use("crontab", needs="-l", never="-r -e"),
     Use(
         "loopharness",
-        verbs="verify status audit log explain snapshots rules packs skills eval/status|trend approve/. secrets/.|list",
-        never="--write --save --run --yes --prune",
+        verbs="verify status audit log explain snapshots rules packs skills eval/status|trend approve/. secrets/.",
+        never="--write --write-manifest --save --run --yes",
         outputs="-o --output",
     ),
     # Packages
