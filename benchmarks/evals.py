@@ -60,7 +60,7 @@ def promptfoo_run(folder: Path, count: int) -> Callable[[], None]:
     asserts = [{"type": "contains", "value": "total"}, {"type": "contains", "value": "42"}]
     asserts.append({"type": "not-contains", "value": "Traceback"})
     tests = [{"vars": {"number": number}, "assert": asserts} for number in range(count)]
-    config = {"prompts": ["Add up bill {{number}}."], "providers": [f"exec: {AGENT}"], "tests": tests}
+    config = {"prompts": ["Add up bill {{number}}."], "providers": [f"exec: /bin/sh -c '{AGENT}'"], "tests": tests}
     Sandbox(folder).write({"promptfooconfig.json": json.dumps(config)})
     os.environ.update(
         {f"PROMPTFOO_DISABLE_{what}": "1" for what in OFFLINE}, PATH=f"{os.environ['PATH']}:{NODE_FOLDER}"
