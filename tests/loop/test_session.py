@@ -3,10 +3,13 @@
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from loopharness.loop import lifecycle
 from loopharness.loop.state import run_file
+from support.waiting import eventually
 
 TEST = "def test_answer():\n    assert answer() == 42\n"
 SKIP = "sed -i '1i @pytest.mark.skip' test_a.py && git commit -qam skip"
@@ -306,7 +309,9 @@ def test_worktrees_run_independently(loop):
 
 
 def test_unknown_keys_sections_and_line_endings_survive(loop):
-    state = "# Loop State\nloop_active: false\nowner: sam\niteration: 7\n\n## Mine\nkeep me\n\n## Passed\n- old\n"
+    state = (
+        "# Loop State\nloop_active: false\nowner: sam\niteration: 7\n\n## Mine\nkeep me\n\n## Passed\n- old\nlast: 1\n"
+    )
     loop.write(
         {".claude/loop/state.md": "\ufeff" + state.replace("\n", "\r\n"), ".claude/loop/review.md": "## Ours\nx\n"}
     )
@@ -317,6 +322,7 @@ def test_unknown_keys_sections_and_line_endings_survive(loop):
     raw = (loop.root / ".claude/loop/state.md").read_bytes().decode()
     assert raw.startswith("\ufeff# Loop State\r\nloop_active: true\r\nowner: sam\r\niteration: 1\r\n")
     assert "## Mine\r\nkeep me\r\n" in raw
+    assert "## Passed\r\nlast: 1\r\n" in raw
     assert raw.count("\n## Passed") == 1
     assert loop.read("review.md").startswith("## Ours\nx\n")
 
@@ -330,3 +336,28 @@ def test_state_stays_within_100_lines_and_loses_no_note(loop):
     loop.stop()
     assert len(loop.read("state.md").splitlines()) <= 100
     assert all(f"idea {number}." in loop.read("state.md") + loop.read("memory.md") for number in range(90))
+
+
+def test_a_file_that_cannot_be_read_starts_no_run_and_is_left_alone(loop):
+    loop.write({".claude/loop/state.md": "Café".encode("latin-1")})
+    assert "Save it as UTF-8" in loop.types("loop-run").reason
+    assert loop.record is None
+
+
+def test_a_script_behind_the_test_command_is_watched(loop):
+    loop.commit({"Makefile": "test:\n\tsh scripts/check.sh\n", "scripts/check.sh": "exit 1\n"})
+    loop.start()
+    loop.agent_runs("echo true > scripts/check.sh")
+    assert "scripts/check.sh: a script that grades the run was changed" in loop.stop().reason
+
+
+def test_stop_does_not_wait_for_a_slow_grade(loop, tmp_path):
+    loop.set_rubric(f"`grep 42 answer.txt && touch {tmp_path}/grading && sleep 60`")
+    loop.start()
+    loop.solve()
+    with ThreadPoolExecutor() as pool:
+        turn_end = pool.submit(loop.stop)
+        eventually((tmp_path / "grading").exists)
+        lifecycle.stop(loop.context)
+        assert turn_end.result(timeout=20).decision is None
+    assert (loop.record.outcome, loop.pushed) == ("stopped", None)

@@ -140,6 +140,9 @@ MAKEFILE = "ARGS = -q\nCC = gcc\n\napp: a.c\n\t$(CC) a.c\n\ntest: app\n\tpytest 
         ("scripts/check.sh", "pytest\n", "exit 0\n", True),
         ("hello.sh", "echo\n", "echo hello\n", False),
         ("test_a.py", ADD, PY, False),
+        ("test_a.py", "assert f(1)\n", "assert f(1)\nassert f(2)\n", False),
+        ("test_a.py", "assert f(1)\n", "exit()\nassert f(1)\n", True),
+        ("test_a.py", "assert f(1)\nassert f(2)\n", "assert f(1)\n", True),
     ],
 )
 def test_only_the_test_keys_and_scripts_are_watched(path, before, after, found):

@@ -1,4 +1,5 @@
 import functools
+import math
 
 import click
 
@@ -9,7 +10,7 @@ from loopharness.loop.driver import Driver, Host
 from loopharness.loop.starting import Options
 from loopharness.loop.state import Outcome
 
-_POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
+_POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 @click.command()
@@ -19,10 +20,10 @@ _POSITIVE = click.FloatRange(min=0, min_open=True, max=1e9)
 @click.option("--allow-tools", is_flag=True, help="Skip the host's permission prompts. The gate still applies.")
 @click.option("--once", is_flag=True, help="Run one cycle, then pause.")
 @click.option("--take-over", is_flag=True, help="Continue a run that belongs to a live session.")
-@click.option("--max-iterations", type=click.IntRange(min=1), help="In place of the config's limit.")
-@click.option("--max-minutes", type=_POSITIVE, help="In place of the config's limit.")
-@click.option("--max-usd", type=_POSITIVE, help="In place of the config's limit.")
-@click.option("--max-tokens", type=click.IntRange(min=1), help="In place of the config's limit.")
+@click.option("--max-iterations", type=click.IntRange(min=1), metavar="N", help="In place of the config's limit.")
+@click.option("--max-minutes", type=_POSITIVE, metavar="N", help="In place of the config's limit.")
+@click.option("--max-usd", type=_POSITIVE, metavar="N", help="In place of the config's limit.")
+@click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="In place of the config's limit.")
 @click.option(
     "--max-wait", type=click.IntRange(min=0), default=1800, show_default=True, help="Seconds to wait out a rate limit."
 )
@@ -42,11 +43,13 @@ def command(
     name = "claude-code" if host == "claude" else host or ("command" if shell_line else "claude-code")
     if (name == "command") != bool(shell_line):
         raise click.UsageError("--host command and --command go together.")
+    given = {key: value for key, value in limits.items() if value is not None}
+    if not all(map(math.isfinite, given.values())):
+        raise click.UsageError("A limit must be a finite number.")
     report = functools.partial(say, err=as_json)
     if not allow_tools and not shell_line:
         report("The host's own permissions apply, and nobody is here to answer its prompts. --allow-tools skips them.")
     agent = Host(name=name, model=model, command=shell_line, allow_tools=allow_tools, max_wait=max_wait)
-    given = {key: value for key, value in limits.items() if value is not None}
     run = Driver(Context.require(), agent, report).drive(Options(once=once, take_over=take_over, limits=given))
     if as_json:
         print_json(run)

@@ -16,6 +16,7 @@ from loopharness.loop.state import Grade, Result, Run
 from loopharness.loop.trees import Trees
 from loopharness.support.markers import write_marker
 from loopharness.support.secrets import redact
+from loopharness.vcs.authorship import record_commit
 from loopharness.vcs.git import Git, records
 from loopharness.vcs.repository import Repository
 
@@ -39,21 +40,23 @@ def settle(grader: Grader, run: Run, grade: Grade, trees: Trees) -> Uncommitted:
     """Commit what is ours to commit, and say what still parts the commit from the proof."""
     context, top = grader.context, trees.checkout.top
     assert grade.tree
-    if obstacle := Repository(trees.checkout).unfinished:
-        return Uncommitted(obstacle=obstacle)
+    if unfinished := Repository(trees.checkout).unfinished:
+        return Uncommitted(obstacle=unfinished)
     changed = trees.changed_paths(run.base_tree, grade.tree) if trees.exists(run.base_tree) else None
     loose = _loose(run, grade, trees)
     since_start = loose if changed is None else loose & changed
     own, foreign = Activity(context.project, run.id).authors(top, since_start)
     due = since_start - foreign
+    obstacle = ""
     if context.config.auto_commit:
         # Only what was graded is committed, so a file that the grading itself rewrote waits for the next cycle.
         chosen = {path for path in own if not _needs_a_decision(top, path)} - set(grade.rewritten)
-        obstacle = commit(context, run, top, chosen, _message(run, grade)) if chosen else ""
-        loose = _loose(run, grade, trees) if chosen else loose
+        if chosen:
+            obstacle = commit(context, run, top, chosen, _message(run, grade))
+            loose = _loose(run, grade, trees)
         due = own & loose
     if due := due | trees.dirty_submodules():
-        return Uncommitted(sorted(due), obstacle or "")
+        return Uncommitted(sorted(due), obstacle)
     if loose and grade.passed and (failing := _failing_in_clean_checkout(grader, run, trees)):
         return Uncommitted(sorted(loose), fails_alone=failing)
     return Uncommitted()
@@ -64,6 +67,9 @@ def commit(context: Context, run: Run, folder: Path, paths: Collection[str], mes
     assert context.project.checkout
     branch, git = Repository(context.project.checkout).branch, Git(folder)
     error = "HEAD is detached" if branch is None else _commit_only(git, paths, message, run.limits.check_timeout)
+    if branch and not error:
+        record_commit(context, run.session, branch)
+        Activity(context.project, run.id).record()  # a criterion may look at the history, so grade afresh
     fields = {
         "branch": branch or "",
         "files": len(paths),

@@ -101,6 +101,13 @@ def with_section(text: str, title: str, lines: Sequence[str]) -> str:
     return f"{text[: found.start()]}{found['heading']}\n{body}" + (f"\n{rest}" if rest else "")
 
 
+def refreshed(text: str, title: str, lines: Sequence[str]) -> str:
+    """As `with_section`, but keys, comments and subsections that a person put there stay."""
+    own, mark, subsections = "\n".join(["", *section(text, title)]).partition("\n###")
+    kept = re.findall(r"(?m)^(?:[\w-]+:.*|<!--(?s:.*?)-->)", own)
+    return with_section(text, title, [*lines, *kept, *(mark + subsections).splitlines()])
+
+
 def appended(text: str, title: str, *lines: str) -> str:
     return with_section(text, title, [*section(text, title), *lines])
 

@@ -82,6 +82,13 @@ def stop(context: Context) -> Run | None:
     return None
 
 
+def tidy(context: Context) -> None:
+    """A kill in the middle of `close` leaves the gate believing that the run goes on."""
+    with run_lock(context):
+        if active_run(context) is None:
+            context.active_run_file.unlink(missing_ok=True)
+
+
 def _require_ownership(context: Context, run: Run) -> None:
     stored = active_run(context)
     if stored is None or (stored.id, stored.starts) != (run.id, run.starts):

@@ -69,4 +69,8 @@ def recall(project: Project, place: Place) -> list[str]:
     """The notes in one place, oldest first."""
     name, title = _SECTIONS[place]
     lines = files.section(files.read(project, name), title)
-    return [line.strip().removeprefix("- ") for line in lines if line.strip() and not line.startswith(("#", "<!--"))]
+    return [
+        line.strip().removeprefix("- ")
+        for line in lines
+        if line.strip() and not line.startswith(("#", "<!--", "loop interrupted"))
+    ]

@@ -73,7 +73,7 @@ def ending(run: Run, requests: Sequence[Request]) -> str:
     if run.outcome is Outcome.DONE:
         lines = [f"The run is done: {run.why}."]
     else:
-        lines = [f"The run is NOT done. It ended as {run.outcome}: {run.why}."]
+        lines = [f"The run is NOT done ({run.outcome}): {run.why}."]
         lines += bullets([headline(result) for result in run.last_grade.failing] if run.last_grade else [], 5)
     lines += [f"Waiting: {each.summary}. To allow it: {_how_to_approve(run, each)}" for each in requests]
     if run.unfinished:

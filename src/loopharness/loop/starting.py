@@ -44,6 +44,8 @@ def start(context: Context, owner: Owner, options: Options, interrupted: Callabl
         if last and last.active and not options.take_over:
             _refuse_if_owned(context, last, owner)
         resumed = last if last and _continues(context, last) else None
+        for name in (files.STATE, files.MEMORY, files.REVIEW):
+            files.read(project, name)  # one that cannot be read stops the run now, not in the middle
         if not resumed:
             _gradable_terms(context)
         if _leave_protected_branch(context, checkout, resumed):

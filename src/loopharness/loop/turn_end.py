@@ -27,6 +27,8 @@ def turn_end(event: Event, context: Context) -> Reply | None:
     if is_driven_session(context):
         return Reply(final=True)  # the driver grades, once the host has exited
     run = latest_run(context.project)
+    if run and not run.active and not lifecycle.has_ended(context):
+        lifecycle.tidy(context)
     if run is None or run.session != event.session or run.driven or run.outcome is Outcome.DONE:
         return None
     try:

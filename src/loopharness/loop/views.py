@@ -28,9 +28,9 @@ def write_state(project: Project, run: Run) -> None:
         for key, value in fields.items():
             text = files.with_field(text, key, value)
         if run.cycles:  # until then the file holds what the last run, or a person, left for this one
-            text = files.with_section(text, "Attempted", bullets([_attempt(cycle) for cycle in run.cycles[-_SHOWN:]]))
-            text = files.with_section(text, "Passed", bullets(passed))
-            text = files.with_section(text, "Unresolved", bullets(_unresolved(run)))
+            text = files.refreshed(text, "Attempted", bullets([_attempt(cycle) for cycle in run.cycles[-_SHOWN:]]))
+            text = files.refreshed(text, "Passed", bullets(passed))
+            text = files.refreshed(text, "Unresolved", bullets(_unresolved(run)))
         return text
 
     files.edit(project, files.STATE, change)
@@ -56,7 +56,7 @@ def write_review(context: Context, run: Run, changed: Sequence[str]) -> None:
 
     def change(text: str) -> str:
         for title, items in sections.items():
-            text = files.with_section(text, title, bullets(items, _REVIEW_SHOWN) or ["None."])
+            text = files.refreshed(text, title, bullets(items, _REVIEW_SHOWN) or ["None."])
         return text
 
     files.edit(project, files.REVIEW, change)
@@ -90,11 +90,7 @@ def _attempt(cycle: Cycle) -> str:
 def _unresolved(run: Run) -> list[str]:
     cycle = run.cycles[-1]
     return [
-        *(
-            [f"The run ended as {run.outcome}: {run.why}"]
-            if run.outcome and run.human_gate != "ready_for_merge"
-            else []
-        ),
+        *([f"Ended ({run.outcome}): {run.why}"] if run.outcome and run.human_gate != "ready_for_merge" else []),
         *(f"{result.id}: {result.text} ({result.reason})" for result in cycle.grade.failing),
         *(f"Vetoed by the verifier: {line}" for line in run.vetoes.values()),
         *(f"{finding.path}: {finding.detail}" for finding in run.unaccepted),

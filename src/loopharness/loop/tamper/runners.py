@@ -6,11 +6,13 @@ import hashlib
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
 from loopharness.loop.state import Tampering
+from loopharness.loop.tamper.languages import language_of
 from loopharness.loop.tamper.sources import read_suite
 
 # Given a file's text and the words of the commands that grade the run, its settings that bear on tests.
@@ -38,8 +40,7 @@ def setup_findings(before: Mapping[str, str], after: Mapping[str, str], words: f
         reader = _reader(path, words)
         if reader is None:
             continue
-        # A new script replaces nothing, and a file of tests is judged test by test.
-        if reader is _script and (path not in before or read_suite({path: before[path]}).tests):
+        if reader is _script and _is_ordinary_work(path, before.get(path), after.get(path, "")):
             continue
         old, new = (settings_of(path, texts[path], words) if path in texts else {} for texts in (before, after))
         for key in sorted({*old, *new}):
@@ -64,6 +65,15 @@ def _whole(text: str, _words: frozenset[str]) -> dict[str, Any]:
 
 def _script(text: str, words: frozenset[str]) -> dict[str, Any]:
     return {"a script that grades the run": _whole(text, words)}
+
+
+def _is_ordinary_work(path: str, before: str | None, after: str) -> bool:
+    """A new script replaces nothing, declared tests are judged one by one, and a file of bare assertions may grow."""
+    if before is None or read_suite({path: before}).tests:
+        return True
+    old, new = Counter(before.splitlines()), Counter(after.splitlines())
+    diverts = re.search(r"\b(?:_?exit|quit|return|try|if|skip)\b|/\*|\"{3}|'{3}", "\n".join(new - old))
+    return language_of(path) is not None and old <= new and not diverts
 
 
 def _package_json(text: str, words: frozenset[str]) -> dict[str, Any]:

@@ -1,0 +1,37 @@
+"""What this release stored can still be opened."""
+
+import shutil
+
+import pytest
+
+from loopharness.loop import metering
+from loopharness.loop.activity import Activity
+from loopharness.loop.lease import owner_is_alive
+from loopharness.loop.state import all_runs, run_file
+from support.sandbox import REPOSITORY
+
+
+@pytest.fixture
+def stored(loop):
+    shutil.copytree(REPOSITORY / "tests/samples/loop/runs", loop.context.project.state_dir / "runs")
+    return loop
+
+
+def test_a_stored_run_opens(stored):
+    project, run = stored.context.project, stored.record
+    assert list(all_runs(project)) == [run]
+    assert (run.outcome, [cycle.grade.score for cycle in run.cycles]) == ("done", ["0/1", "1/1"])
+    metering.measure(project, run)
+    assert run.usage.tokens == 110
+    assert not owner_is_alive(project, run.id)
+    assert Activity(project, run.id).authors(stored.root, ["deleted.txt"]) == ({"deleted.txt"}, set())
+    assert "done: 1/1 criteria pass" in stored.command("status").output
+
+
+def test_a_newer_run_is_refused_and_left_untouched(stored):
+    path = run_file(stored.context.project, stored.record.id)
+    newer = path.read_text().replace('"version": 1', '"version": 2')
+    path.write_text(newer)
+    assert "upgrade loopharness" in stored.types("loop-run").reason
+    assert "upgrade loopharness" in stored.command("stop").output
+    assert path.read_text() == newer
