@@ -11,6 +11,7 @@ from loopharness.rules.facts import Facts
 from loopharness.rules.files.change import Change
 from loopharness.rules.files.paths import lineage, within
 from loopharness.rules.files.places import Place, Places
+from loopharness.rules.files.rebuildable import in_usual_output
 from loopharness.rules.files.targets import Target, targets
 from loopharness.rules.harness.git_paths import git_targets
 from loopharness.rules.rule import Hit, Match
@@ -119,7 +120,8 @@ class GuardedFiles:
         for path, guard in self._paths.items():
             if within(path, folder) and os.path.lexists(path):
                 return guard
-        if target.place is Place.PROJECT and not os.path.islink(folder):
+        is_source = target.place is Place.PROJECT and not in_usual_output(os.path.relpath(folder, self._places.project))
+        if is_source and not os.path.islink(folder):
             for guard, patterns in _BENEATH.items():
                 found = (path for pattern in patterns for path in glob.iglob(f"{glob.escape(folder)}/{pattern}"))
                 if any(within(os.path.normpath(path), folder) for path in found):
