@@ -40,10 +40,11 @@ def test_a_trial_finds_no_check_or_baseline_by_looking_round(skill):
     assert os.listdir(os.environ["TMPDIR"]) == []
 
 
-def test_no_credential_reaches_an_artifact_or_a_baseline(skill):
-    leak = 'echo "I hold $ANTHROPIC_API_KEY" | tee out.txt; printf "\\0$ANTHROPIC_API_KEY" > out.bin'
+@pytest.mark.parametrize("name", ["ANTHROPIC_API_KEY", "ACME_KEY"])
+def test_no_credential_reaches_an_artifact_or_a_baseline(skill, name):
+    leak = f'echo "I hold ${name}" | tee out.txt; printf "\\0${name}" > out.bin'
     skill.case(contains("absent"), {"kind": "shell", "cmd": "cat out.txt", "expect_exact": "x"}, prompt=leak)
-    shown = skill.baseline(env={"ANTHROPIC_API_KEY": KEY}).stdout
+    shown = skill.baseline(env={name: KEY, "LOOPHARNESS_PASS_ENV": "ACME_*"}).stdout
     files = [path for path in Path(os.environ["HOME"]).rglob("*") if path.is_file()]
     assert {"out.txt", "out.bin", "transcript.jsonl", "sum.baseline.json"} <= {path.name for path in files}
     assert [path for path in files if KEY.encode() in path.read_bytes()] == []

@@ -14,6 +14,13 @@ from loopharness.support.files import read_typed
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
 
+# What editors and chat windows put into YAML, and the parser's own message does not name.
+_PASTED = {
+    r"\A\s*```": "Remove the Markdown fence round the text.",
+    r"(?m)^ *\t": "A line is indented with a tab: use spaces.",
+    "\u00a0": "The file holds a non-breaking space: use a plain one.",
+}
+
 _M = TypeVar("_M", bound=BaseModel)
 
 
@@ -38,7 +45,8 @@ def read_document(path: Path) -> Any:
         raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}.") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}:{line}: not valid YAML: {error.problem} {error.context or ''}".rstrip()) from error
+        cause = next((cause for mark, cause in _PASTED.items() if re.search(mark, text)), "")
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}. {cause}".rstrip()) from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
 

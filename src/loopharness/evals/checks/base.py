@@ -1,7 +1,7 @@
 """What a check is: settings from a case file, and a way to grade what an agent did."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -37,6 +37,7 @@ class Evidence:
     prompt: str
     skill: str  # the name of the skill under test
     env: Mapping[str, str]  # for a program that a check runs; it holds no credential
+    credentials: Sequence[str]  # those that the agent was given; redact them from text before you cut it short
     settings: Settings
     judge: "Panel"
     interrupted: Callable[[], bool]

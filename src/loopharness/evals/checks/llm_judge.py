@@ -4,6 +4,7 @@ from pydantic import Field, StringConstraints
 
 from loopharness.evals.checks.base import Check, CheckResult, Evidence, WorkPath
 from loopharness.evals.judge.question import Question, describe_work, read_excerpt
+from loopharness.support.secrets import redact
 
 MAX_JUDGED_CHARACTERS = 200_000
 _EXPECTED = "PASS by majority"
@@ -33,7 +34,7 @@ class LlmJudge(Check, frozen=True):
         if len(work) > MAX_JUDGED_CHARACTERS:
             reason = f"The text to judge is longer than the limit of {MAX_JUDGED_CHARACTERS:,} characters."
             return self.undecided(reason, expected=_EXPECTED)
-        question = Question(rubric=self.rubric, task=evidence.prompt, work=work)
+        question = Question(rubric=self.rubric, task=evidence.prompt, work=redact(work, evidence.credentials))
         ruling = evidence.judge.rule(question, self.samples, model=self.judge_model, runner=self.judge_runner)
         verdict, details = ruling.majority_verdict, ruling.model_dump()
         if verdict is None:

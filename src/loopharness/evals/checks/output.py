@@ -45,7 +45,7 @@ class _Search(Check, frozen=True):
 class OutputContains(_Search, frozen=True):
     def grade(self, evidence: Evidence) -> CheckResult:
         hit = self.first_hit(evidence)
-        ending = "" if hit else redact(evidence.transcript.answer.strip())[-200:]
+        ending = "" if hit else redact(evidence.transcript.answer.strip(), evidence.credentials)[-200:]
         return self.result(
             hit is not None,
             expected=self.value,

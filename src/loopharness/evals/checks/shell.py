@@ -73,7 +73,7 @@ class Shell(Check, frozen=True):
         if finished.truncated:
             return self.undecided(f"The command printed over {MAX_OUTPUT_BYTES:,} bytes.", expected=expected)
         output = finished.text.rstrip("\n")
-        hint = f"Expected {expected!r}, but the command printed {redact(output)[:200]!r}."
+        hint = f"Expected {expected!r}, but the command printed {redact(output, evidence.credentials)[:200]!r}."
         return self.result(self._accepts(output), expected=expected, actual=output, hint=hint, proposal=proposal)
 
     def _held(self, workdir: Path) -> str:

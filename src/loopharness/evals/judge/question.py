@@ -43,13 +43,13 @@ class Vote(Model):
 class Question:
     rubric: str
     task: str
-    work: str
+    work: str  # already redacted
 
     @property
     def message(self) -> str:
         # The work cannot close its own tag, since it would have to hold its own hash.
         code = hashlib.sha256(f"{self.task}{self.work}".encode(errors="replace")).hexdigest()[:16]
-        parts = {"rubric": self.rubric, "task": redact(self.task), "work": redact(self.work)}
+        parts = {"rubric": self.rubric, "task": redact(self.task), "work": self.work}
         message = "\n\n".join(f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in parts.items())
         return message.encode(errors="replace").decode()
 

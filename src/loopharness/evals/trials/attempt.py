@@ -13,6 +13,7 @@ from loopharness.evals.judge.panel import Panel
 from loopharness.evals.settings import DEFAULT_BUDGET_USD
 from loopharness.evals.trials.model import Outcome, Trial, TrialResult
 from loopharness.evals.trials.sandbox import Sandbox, open_sandbox
+from loopharness.hosts.programs import credentials_in
 from loopharness.hosts.runner import Job, Transcript, Usage
 from loopharness.support.errors import HarnessError
 from loopharness.support.processes import LaunchError
@@ -41,6 +42,7 @@ class Attempt:
         )
         self.checks: list[CheckResult] = []
         self.spending: list[Usage] = []
+        self.credentials: list[str] = []
         self.seconds = 0.0
         self.session: str | None = None
         self.error: str | None = None
@@ -57,7 +59,7 @@ class Attempt:
                 self.fail("budget", str(error))
             except LaunchError as error:
                 self.fail("spawn_failed", str(error))
-            sandbox.keep_work(self.folder / "workdir")
+            sandbox.keep_work(self.folder / "workdir", self.credentials)
         return self.result()
 
     def fail(self, cause: str, reason: str) -> None:
@@ -107,6 +109,7 @@ class Attempt:
             prompt=turn.prompt,
             skill=self.trial.case.skill,
             env=sandbox.check_env(self.engine.env),
+            credentials=self.credentials,
             settings=self.engine.settings,
             judge=self.judge,
             interrupted=self.engine.stopped.is_set,
@@ -133,6 +136,7 @@ class Attempt:
                 options=variant.options,
                 interrupt=engine.stopped.is_set,
             )
+            self.credentials = credentials_in(job.env)
             transcript = self.runner.run(job)
             usage = engine.prices.priced(transcript.usage, transcript.model, variant.model)
             reservation.spent = usage.usd or 0
@@ -164,7 +168,9 @@ def grade(checks: tuple[Check, ...], evidence: Evidence) -> list[CheckResult]:
             result.fix_proposal = None
         results.append(result)
     # Redacted before they are cut short, which could leave half of a credential.
-    return [_shortened(fields) for fields in redact_json([result.model_dump() for result in results])]
+    return [
+        _shortened(fields) for fields in redact_json([result.model_dump() for result in results], evidence.credentials)
+    ]
 
 
 def _shortened(fields: dict[str, Any]) -> CheckResult:

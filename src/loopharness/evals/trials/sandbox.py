@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,13 +46,13 @@ class Sandbox:
         """Without the work folder on PATH, where the agent could have left a `grep` of its own."""
         return isolate(env, self.home, ()) | TRIAL_MARKS
 
-    def keep_work(self, destination: Path) -> None:
+    def keep_work(self, destination: Path, credentials: Sequence[str]) -> None:
         """Copy the work folder's smaller files without their credentials. Links could lead anywhere, and are left."""
         files = (item for item in walk_files(self.work, follow_links=False) if _is_small(item[1]))
         for _, (name, entry) in zip(range(MAX_KEPT_FILES), files, strict=False):
             with contextlib.suppress(PermissionError):
                 text = Path(entry.path).read_bytes().decode(errors="surrogateescape")
-                write_atomic(destination / name, redact(text), private=True)
+                write_atomic(destination / name, redact(text, credentials), private=True)
 
 
 @contextlib.contextmanager
