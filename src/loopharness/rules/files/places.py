@@ -5,6 +5,8 @@ import os
 from enum import Enum, auto
 from pathlib import Path
 
+import platformdirs
+
 from loopharness.project import find_checkout
 from loopharness.rules.facts import Facts
 from loopharness.rules.files.paths import lineage, within
@@ -56,7 +58,7 @@ class Places:
         self._roots = {
             **dict.fromkeys(map(os.path.realpath, temp), Place.TEMP),
             **{f"{self.home}/{cache}": Place.CACHE for cache in USER_CACHES},
-            os.environ.get("XDG_CACHE_HOME", ""): Place.CACHE,
+            platformdirs.user_cache_dir(): Place.CACHE,
             "/": Place.OUTSIDE,
             self.home: Place.OUTSIDE,
             self.project: Place.PROJECT,

@@ -45,7 +45,7 @@ READERS = (
     Use(
         "loopharness",
         verbs="verify status audit log explain snapshots rules packs skills eval/status|trend approve/. secrets/.",
-        never="--write --write-manifest --save --run --yes",
+        never="--write --write-manifest --save --run --yes --critic",
         outputs="-o --output",
     ),
     # Packages
