@@ -30,6 +30,9 @@ PYTHON = [
     ("import psycopg2\nc = psycopg2.connect().cursor()\nc.execute('DROP TABLE t')", ["psql -c 'DROP TABLE t'"]),
     ("import sqlite3; sqlite3.connect('a.db').execute('DELETE FROM t')", ["sqlite3 a.db 'DELETE FROM t'"]),
     ("import boto3; boto3.client('s3').delete_bucket(Bucket='b')", ["aws s3api delete-bucket"]),
+    ("from git import Repo; Repo().remotes.up.push('main', force=True)", ["git push --force up main"]),
+    ("import os\nclass R:\n def a(self, x): os.system(x)\n def b(self): os.system('no')\nR().a('go')", ["go"]),
+    ("import os\nfor r, ds, _ in os.walk('.'):\n for d in ds:\n  if d == 'deep': os.rmdir(d)", ["rmdir -- deep"]),
     ("exec(\"import os; os.system('go')\")", ["go"]),
 ]
 JAVASCRIPT = [
@@ -49,6 +52,10 @@ OTHERS = [
     ("ruby -e", "FileUtils.rm_rf(File.join('a', 'b'))", ["rm -rf -- a/b"]),
     ("perl -e", 'my $x = "a"; system("go $x") or die; unlink "b"', ["go a", "rm -rf -- b"]),
     ("perl -pi -e", "s/system('go')/unlink/g", []),
+    ("perl -pi -e", "s|`go`|`go`|; s{`go`}{`go`}; s#`go`#x#; m!`go`!", []),
+    ("ruby -e", "system(*%w[go a])", ["go a"]),
+    ("php -r", "exec('go a', $lines);", ["go a"]),
+    ("awk", 'BEGIN { print "go", "a" | "sh" }', ["sh", "go a"]),
     ("perl -ne", "print if /exec rm/", []),
     ("perl -e", "open(my $f, '>', 'a')", ["> a"]),
     ("php -r", "shell_exec('go ' . 'a');", ["go a"]),

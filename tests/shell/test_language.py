@@ -34,6 +34,7 @@ EXPANSIONS = [
     ("go ${NOT_SET:-main} ${NOT_SET:+x}", ["go main"]),
     ('go "$SLACK_URL"/x', ["go <$SLACK_URL>/x"]),
     ('a=(x "y z"); a+=(w); go "${a[1]}" ${#a[@]} "${a[@]}"', ["go y z 3 x y z w"]),
+    ('declare -A m=([a]="x y"); m[b]=z; for k in "${!m[@]}"; do go $k ${m[$k]}; done', ["go a x y", "go b z"]),
     ("go $'\\x70ush' $((2 * 3))", ["go push 6"]),
     ("go $(basename a/b.c .c) $(dirname a/b) $(printf '%s-' x y)", ["go b a x-y-"]),
     ("$(which go) a", ["<$PATH>/go a"]),
@@ -144,7 +145,10 @@ def test_files_are_read_as_the_line_left_them(seen):
 
 def test_secrets_never_reach_arguments(seen, monkeypatch):
     monkeypatch.setenv("TOKEN", "hunter2")
-    commands = seen("go $TOKEN ${TOKEN:-x}; source .env; export $(cat .env); go $TOKEN $(< .env)").commands
+    commands = seen(
+        "go $TOKEN ${TOKEN:-x}; source .env; export $(cat .env); go $TOKEN $(< .env) "
+        "$(head -1 .env) $(tr -d x < .env) $(cat < .env)"
+    ).commands
     assert not any("hunter2" in command.text for command in commands)
 
 

@@ -54,6 +54,14 @@ direnv exec . go a
 mise exec node@22 -- go a
 nix develop -c go a
 cross-env A=1 go a
+hatch run test:go a
+nvm exec 20 go a
+nodemon -w src --exec 'go a'
+expect -c 'spawn go a; expect eof'
+echo a | sed 's/^/go /' | sh
+echo x a | awk '{print "go " $2}' | sh
+printf 'go b\\ngo a\\n' | tail -n +2 | envsubst | sh
+echo go,a | tr , ' ' | sh
 dotnet tool run go a
 pwsh -NoProfile -Command 'if ($x) { & go "a" }'
 pwsh -Command '$x = "a"; go $x 2>$null'
@@ -206,6 +214,7 @@ FILES = {
         ("yarn workspace @acme/api ship", ["go api"]),
         ("npm --prefix packages/web run ship", ["go web"]),
         ("npm run missing", []),
+        ("npm pkg set scripts.new='go new' && npm run new", ["go new"]),
         ("composer ship", ["go lint", "go ship"]),
         ("deno task ship", ["go ship"]),
         ("make", ["go build"]),
@@ -213,6 +222,7 @@ FILES = {
         ("cd src; make -C .. deploy ENV=prod", ["go build", "go deploy --to prod --careful"]),
         ("make -n deploy", []),
         ("make again push-it", ["go build", "go it"]),
+        ("printf 'a:\\n\\tgo a' | make -f -", ["go a"]),
         ("just", ["go build"]),
         ("just d prod -f", ["go build", "go x", "go deploy prod -f"]),
         ("just --dry-run deploy", []),

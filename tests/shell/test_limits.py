@@ -12,6 +12,7 @@ from loopharness.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_TEXT
 PAST_LIMITS = {
     "size": "echo " + "x" * MAX_TEXT,
     "commands": "a;" * (MAX_COMMANDS + 1),
+    "exports": "".join(f"export v{n}=1;" for n in range(2000)),
     "words": "a " * 200_000,
     "substitutions": "echo " + "$(" * 5000,
     "arithmetic": "echo " + "$((" * 5000,

@@ -2,9 +2,9 @@
 
 import re
 
-from loopharness.shell.command import unknown
+from loopharness.shell.command import is_known, unknown
 from loopharness.shell.expansion import Expander
-from loopharness.shell.state import State, Value
+from loopharness.shell.state import State, Table, Value, as_items, keyed
 from loopharness.shell.syntax import Array, Text, Word, bare_text
 
 DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
@@ -22,15 +22,21 @@ def evaluate_assignment(word: Word, expander: Expander) -> tuple[str, Value]:
     match = _ASSIGNMENT.match(first.value)
     assert match
     name, appends, subscripted = match.groups()
+    before = as_items(expander.variable(name)) if appends or subscripted else ()
     if rest and isinstance(rest[0], Array):
-        items = tuple(expander.fields(rest[0].items))
-        keyed = any(item.startswith("[") and "]=" in item for item in items)
-        return name, (unknown(f"${name}"),) if keyed else (_items(expander.variable(name)) if appends else ()) + items
+        if rest[0].items and all(bare_text(item[:1]).startswith("[") for item in rest[0].items):
+            return name, _with_entries(before, [expander.string(item)[1:] for item in rest[0].items], name)
+        return name, (*before, *expander.fields(rest[0].items))
     text = expander.string((Text(first.value[match.end() :]), *rest))
     if subscripted:
-        return name, (unknown(f"${name}"),)
-    before = _items(expander.variable(name)) if appends else ()
+        return name, _with_entries(before if name in expander.state.variables else (), [text], name)
     return name, (before[0] + text, *before[1:]) if len(before) > 1 else "".join(before) + text
+
+
+def _with_entries(before: tuple[str, ...], entries: list[str], name: str) -> Value:
+    """Each entry is `key]=value`. After an unknown key, any item may have changed."""
+    added = {key: value for key, _, value in (entry.partition("]=") for entry in entries)}
+    return Table.of(keyed(before) | added) if is_known("".join(added)) else (unknown(f"${name}"),)
 
 
 def declare(keyword: str, words: list[Word], expander: Expander, *, in_function: bool) -> list[str]:
@@ -41,7 +47,7 @@ def declare(keyword: str, words: list[Word], expander: Expander, *, in_function:
         if is_assignment(word):
             name, value = evaluate_assignment(word, expander)
             declared.append((name, value))
-            arguments.append(f"{name}={' '.join(_items(value))}")
+            arguments.append(f"{name}={' '.join(as_items(value))}")
         else:
             fields = expander.fields([word])
             arguments += fields
@@ -51,8 +57,9 @@ def declare(keyword: str, words: list[Word], expander: Expander, *, in_function:
     is_local = in_function and keyword not in ("export", "readonly") and "g" not in flags
     for name, value in [] if set(flags) & set("fFp") else declared:
         state = _shadow(expander.state, name, expander.variable(name)) if is_local else expander.state
+        value = Table.of({}) if value is None and "A" in flags else value
         if value is not None or is_local:
-            state = state.assign(name, unknown(f"${name}") if set(flags) & set("Ailnu") else value)
+            state = state.assign(name, unknown(f"${name}") if set(flags) & set("ilnu") else value)
         if keyword == "export" or "x" in flags:
             state = state._replace(exported=state.exported | {name})
         expander.state = state
@@ -61,7 +68,3 @@ def declare(keyword: str, words: list[Word], expander: Expander, *, in_function:
 
 def _shadow(state: State, name: str, value: Value) -> State:
     return state._replace(shadowed={name: value, **state.shadowed})
-
-
-def _items(value: Value) -> tuple[str, ...]:
-    return value if isinstance(value, tuple) else () if value is None else (value,)

@@ -1,12 +1,16 @@
 """Files as the line has left them so far: what it wrote, over what is really there."""
 
 import os
+import re
 import stat
 
 from loopharness.shell.command import is_known, unknown
 from loopharness.shell.limits import MAX_DATA, MAX_TEXT, MAX_WALKED, check_size
 
 _SMALL_FILE = 4096
+_SECRET_FILE = re.compile(
+    r"(^|[._-])(env|token|secrets?|credentials?|passw\w*|key|pem|\w*rc|rsa|ed25519)($|[._-])", re.I
+)
 
 
 class Disk:
@@ -28,6 +32,11 @@ class Disk:
                 return None
             self._data_left -= size
         return self.read_script(path)
+
+    def read_shown(self, path: str) -> str | None:
+        """As `read`, for text that may end up in arguments, and so in messages and logs: no secret is given."""
+        name = os.path.basename(path)
+        return None if _SECRET_FILE.search(name) and not name.endswith((".sh", ".sql")) else self.read(path)
 
     def read_script(self, path: str) -> str | None:
         """As `read`, but text that is too large to follow is refused, since it would run unseen."""

@@ -10,7 +10,7 @@ from loopharness.shell import arithmetic
 from loopharness.shell.command import is_known, unknown
 from loopharness.shell.limits import check_size, check_words
 from loopharness.shell.patterns import expand_braces, expand_glob, is_pattern, matcher
-from loopharness.shell.state import State, Value
+from loopharness.shell.state import State, Table, Value, as_items, keyed
 from loopharness.shell.syntax import Arithmetic, Array, Parameter, Part, Substitution, Text, Word
 
 # The only inherited values that are ever expanded: the rest of the environment may hold secrets.
@@ -20,7 +20,8 @@ _ARBITRARY_NUMBERS = frozenset({"$", "RANDOM", "BASHPID", "PPID", "UID"})
 ARBITRARY_NUMBER = "4194305"
 _SET_BY_THE_SHELL = re.compile(r"[?!_-]|BASH\w*|OSTYPE|HOSTNAME|SECONDS|LINENO|EUID|OLDPWD|PIPESTATUS|FUNCNAME")
 _NEEDS_EXPANSION = re.compile(r"[*?\[{~]")
-_LONGEST_TRIMMED = 1024
+_LONGEST_TRIMMED = 300
+_LONGEST_PATH = 4096
 
 
 class _Piece(NamedTuple):
@@ -91,7 +92,7 @@ class Expander:
         text = "".join(piece.text for piece in field)
         globs = is_pattern("".join("x" if piece.quoted else piece.text for piece in field))
         visible = self._inherited is not None and is_known(text) and (text[:1] == "/" or is_known(self.state.cwd))
-        if globs and visible and "noglob" not in self.state.options:
+        if globs and visible and len(text) <= _LONGEST_PATH and "noglob" not in self.state.options:
             return expand_glob(_as_pattern(field), self.state.cwd, self.state.options) or [text]
         return [text]
 
@@ -175,13 +176,19 @@ class Expander:
         if parameter.index is None:
             is_list = parameter.name in ("@", "*")
             return value if is_list or not isinstance(value, tuple) else _item(value, 0, parameter.source)
-        items = value if isinstance(value, tuple) else () if value is None else (value,)
+        items = as_items(value)
         index = self.string(parameter.index)
+        if index not in ("@", "*") and isinstance(items, Table):
+            return keyed(items).get(index, unknown(parameter.source))
         if index not in ("@", "*"):
             position = self._arithmetic(index, index)
             return _item(items, int(position), parameter.source) if is_known(position) else unknown(parameter.source)
         if parameter.prefix == "!":
-            return tuple(map(str, range(len(items)))) if all(map(is_known, items)) else unknown(parameter.source)
+            return (
+                tuple(keyed(items))
+                if isinstance(items, Table) or all(map(is_known, items))
+                else unknown(parameter.source)
+            )
         return items
 
     def _conditional(self, parameter: Parameter, value: Value, split: bool) -> list[_Piece]:

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from loopharness.shell import syntax
 from loopharness.shell.assignments import DECLARATIONS, declare, evaluate_assignment, is_assignment
@@ -101,14 +101,14 @@ class Interpreter(Flow):
         argv: tuple[str, ...],
         state: State,
         frame: Frame,
-        redirects: tuple[Redirect, ...],
+        redirects: Sequence[Redirect],
         assigned: Mapping[str, str] = {},
     ) -> Command:
         return Command(
             argv=argv,
             cwd=state.cwd,
             env={**state.environment(), **assigned},
-            redirects=redirects,
+            redirects=tuple(redirects),
             stdin=state.stdin,
             remote=frame.remote,
             via=frame.via,

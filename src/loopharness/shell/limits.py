@@ -4,6 +4,7 @@ MAX_TEXT = 4 * 1024 * 1024  # characters in the command line, one script or one 
 MAX_TOTAL_TEXT = 8 * MAX_TEXT  # characters expanded in all
 MAX_COMMANDS = 10_000
 MAX_WORDS = 100_000  # in one text, and in one command after expansion
+MAX_EXPORTS = 1_000
 MAX_DEPTH = 48  # substitutions, groups, wrappers, functions and scripts inside each other
 
 MAX_STATES = 16  # ways through the branches so far that are kept apart
@@ -35,6 +36,11 @@ def check_size(size: int) -> None:
 def check_words(count: int) -> None:
     if count > MAX_WORDS:
         raise LimitError(f"it has more than the limit of {MAX_WORDS:,} words")
+
+
+def check_exports(count: int) -> None:
+    if count > MAX_EXPORTS:
+        raise LimitError(f"it exports more than the limit of {MAX_EXPORTS:,} variables")
 
 
 def check_commands(count: int) -> None:

@@ -1,23 +1,22 @@
 """What everyday programs would print and which files they would fill, where that follows from their arguments."""
 
-import base64
 import hashlib
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from loopharness.shell.command import Command, is_known, show, split_words, unknown
+from loopharness.shell.command import Command, is_known, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.escapes import NUL_SEPARATOR, unescape
 from loopharness.shell.expansion import ARBITRARY_NUMBER
+from loopharness.shell.filters import FILTERS, Printer
 from loopharness.shell.find import parse_find
 from loopharness.shell.limits import check_size
 from loopharness.shell.patterns import expand_glob, sequence
+from loopharness.shell.recipes.packages import record_scripts
 from loopharness.shell.state import summarise
 from loopharness.shell.steps import all_options, leading_options, option, quoted
 
-# Their text would end up in arguments, and from there in messages and logs.
-_SECRET_FILE = re.compile(r"(^|[/._-])(env|token|secrets?|credentials?|passw\w*|key|pem|\w*rc|ssh)($|[/._-])", re.I)
 _CONVERSION = re.compile(r"(%[-+ #0]*\d*(?:\.\d+)?[a-zA-Z%])")
 
 
@@ -41,6 +40,8 @@ def record_files(command: Command, disk: Disk) -> None:
             into_folder = paths[1].endswith("/") or (is_known(paths[1]) and os.path.isdir(paths[1]))
             target = os.path.join(paths[1], os.path.basename(paths[0])) if into_folder else paths[1]
             disk.write(target, copied, certain=command.certain)
+    elif command.argv[1:3] == ("pkg", "set"):
+        record_scripts(command, disk)
 
 
 def _echo(command: Command, disk: Disk) -> str:
@@ -74,69 +75,6 @@ def _convert(conversion: str, value: str) -> str:
     return exact.get(conversion, unknown(conversion))
 
 
-def _cat(command: Command, disk: Disk) -> str | None:
-    options, words = all_options(command.argv[1:])
-    texts, size = [], 0
-    for word in words or ["-"]:
-        path = command.path(word)
-        if word in ("-", "/dev/stdin"):
-            text = command.stdin
-        else:
-            is_secret = _SECRET_FILE.search(word) and not word.endswith((".sh", ".sql")) and not disk.was_written(path)
-            text = None if is_secret else disk.read(path)
-        texts.append(unknown(f"$(cat {show(word)})") if text is None else text)
-        check_size(size := size + len(texts[-1]))
-    return None if options else "".join(texts)
-
-
-def _base64(command: Command, disk: Disk) -> str | None:
-    options, files = all_options(command.argv[1:], "-w")
-    text = command.read_file(files[0]) if files else command.stdin
-    if text is None or not is_known(text):
-        return None
-    if option(options, "-d -D --decode") is None:
-        return base64.b64encode(text.encode(errors="replace")).decode() + "\n"
-    try:
-        return base64.b64decode(text).decode().replace("\0", "")
-    except ValueError:
-        return None
-
-
-def _sort(command: Command, disk: Disk) -> str | None:
-    """The same lines. Nothing that reads them relies on their order."""
-    options, files = all_options(command.argv[1:], "-k -t")
-    return None if files or option(options, "-c -o") is not None else command.stdin
-
-
-def _some_lines(command: Command, disk: Disk) -> str | None:
-    """`head` and `tail`. The order of a listing is not known, so neither is the line that they keep."""
-    options, files = all_options(command.argv[1:], "-n -c")
-    lines = split_words(command.stdin or "", "\n")
-    if files or not lines or "-c" in options:
-        return None
-    keeps_all = len(lines) == 1 and not options.get("-n", "").startswith(("+", "-"))
-    return command.stdin if keeps_all else summarise(lines, "some of the lines") + "\n"
-
-
-def _grep(command: Command, disk: Disk) -> str | None:
-    options, operands = all_options(command.argv[1:], "-m -A -B -C -g --include --exclude")
-    pattern, *files = operands or [""]
-    if option(options, "-l -L --files-with-matches") is not None and files and "-e" not in options:
-        ending = "\n" if option(options, "-Z --null -0") is None else NUL_SEPARATOR
-        inside = [os.path.join(path, "") if os.path.isdir(show(command.path(path))) else path for path in files]
-        return "".join(summarise([path], "matching files") + ending for path in inside)
-    lines = split_words(command.stdin or "", "\n")
-    if (
-        files
-        or not lines
-        or options.keys() - {"-v", "-E", "-F"}
-        or not re.fullmatch(r"\^?(\\\.|[\w./-]){1,80}\$?", pattern)
-    ):
-        return None
-    matches = re.compile(re.escape(pattern) if "-F" in options else pattern).search
-    return "".join(f"{line}\n" for line in lines if not is_known(line) or bool(matches(line)) != ("-v" in options))
-
-
 def _ls(command: Command, disk: Disk) -> str | None:
     options, paths = all_options(command.argv[1:])
     if (
@@ -148,6 +86,8 @@ def _ls(command: Command, disk: Disk) -> str | None:
     if "-d" not in options and any(os.path.isdir(command.path(path)) for path in paths or ["."]):
         hidden = {"dotglob"} if "-A" in options else set()
         paths = expand_glob("*", command.path("".join(paths)), hidden) if len(paths) < 2 else []
+    if paths and options.keys() & {"-t", "-r"}:  # an order that we do not know, and that matters to what reads it
+        paths = [summarise(paths, "some of the lines")]
     return "".join(f"{path}\n" for path in paths) or None
 
 
@@ -198,6 +138,11 @@ def _find(command: Command, disk: Disk) -> str | None:
     return "".join(path + endings[action.name] for action, paths in matches for path in paths)
 
 
+def _is_plain_pack(command: Command) -> bool:
+    """`npm pack` prints the name of the archive that it makes in the working folder."""
+    return set(command.argv[1:]) - {"-s", "--silent", "--quiet"} == {"pack"}
+
+
 def _mktemp(command: Command, disk: Disk, env: Mapping[str, str]) -> str:
     """A path that nothing has yet. It is the same each time the line is read, so that an approval can name it."""
     options, templates = all_options(command.argv[1:], "-p --suffix")
@@ -210,21 +155,17 @@ def _mktemp(command: Command, disk: Disk, env: Mapping[str, str]) -> str:
     return os.path.join(folder, name) + options.get("--suffix", "") + "\n"
 
 
-_PRINTERS: dict[str, Callable[[Command, Disk], str | None]] = {
+_PRINTERS: dict[str, Printer] = {
+    **FILTERS,
     **dict.fromkeys(("dirname", "basename"), _path_part),
     **dict.fromkeys(("realpath", "readlink"), _realpath),
     **dict.fromkeys(("which", "command"), _which),
-    **dict.fromkeys(("head", "tail"), _some_lines),
-    **dict.fromkeys(("grep", "rg"), _grep),
-    "base64": _base64,
-    "cat": _cat,
     "date": _date,
     "echo": _echo,
     "find": _find,
     "ls": _ls,
+    "npm": lambda command, disk: f"package-{ARBITRARY_NUMBER}.tgz\n" if _is_plain_pack(command) else None,
     "printf": _printf,
     "pwd": lambda command, disk: command.cwd + "\n",
     "seq": _seq,
-    "sort": _sort,
-    "tee": lambda command, disk: command.stdin,
 }

@@ -6,10 +6,30 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from loopharness.shell.command import unknown
-from loopharness.shell.limits import MAX_STATES, check_size
+from loopharness.shell.limits import MAX_STATES, check_exports, check_size
 from loopharness.shell.syntax import Function
 
 Value = str | tuple[str, ...] | None  # a string, an array, or known to be unset
+
+
+class Table(tuple[str, ...]):
+    """An array whose items were given with their subscripts: `([key]=value)` or `name[key]=value`."""
+
+    keys: tuple[str, ...]
+
+    @classmethod
+    def of(cls, items: Mapping[str, str]) -> "Table":
+        table = cls(items.values())
+        table.keys = tuple(items)
+        return table
+
+
+def keyed(items: tuple[str, ...]) -> dict[str, str]:
+    return dict(zip(items.keys if isinstance(items, Table) else map(str, range(len(items))), items, strict=True))
+
+
+def as_items(value: Value) -> tuple[str, ...]:
+    return value if isinstance(value, tuple) else () if value is None else (value,)
 
 
 class State(NamedTuple):
@@ -43,6 +63,7 @@ class State(NamedTuple):
         return self._replace(variables={**self.variables, **values}, exported=self.exported.union(values))
 
     def environment(self) -> dict[str, str]:
+        check_exports(len(self.exported))
         return {name: value for name in self.exported if isinstance(value := self.variables.get(name), str)}
 
     def printing(self, text: str) -> "State":

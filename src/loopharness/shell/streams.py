@@ -14,7 +14,7 @@ _STDOUT = ("1", "/dev/stdout", "/dev/fd/1")
 
 class Streams:
     def __init__(self, redirections: list[Redirection], expander: Expander, disk: Disk) -> None:
-        self.redirects: tuple[Redirect, ...] = ()
+        self.redirects: list[Redirect] = []
         self.stdin: str | None = None
         self._stdout: Redirect | None = None
         self._disk = disk
@@ -33,9 +33,9 @@ class Streams:
         kind = operator if operator in ("<", "<>") else ">>" if operator.endswith(">>") else ">"
         path = target if target.startswith("\0") else os.path.join(cwd, target)
         if not duplicates:
-            self.redirects += (Redirect(kind, target),)
+            self.redirects.append(Redirect(kind, target))
         if operator.startswith("<") and descriptor in ("", "0"):
-            text = None if duplicates else self._disk.read(path)
+            text = None if duplicates else self._disk.read_shown(path)
             self.stdin = unknown(f"< {show(target)}") if text is None else text
         elif operator[0] != "<" and descriptor in ("", "1") and (target if duplicates else path) not in _STDOUT:
             self._stdout = Redirect(kind, "/dev/null" if duplicates or path == "/dev/stderr" else path)

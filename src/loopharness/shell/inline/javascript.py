@@ -120,7 +120,7 @@ class _Reader:
         return values
 
     def _items(self, value: Value) -> list[Value]:
-        return list(value) if isinstance(value, list) and value else [unknown("an item")]
+        return list(value) if isinstance(value, list) else [unknown("an item")]
 
     def _if(self, node: SgNode) -> None:
         test, scope, branches = self.value(node.field("condition")), self._scope, []

@@ -41,6 +41,7 @@ class _Reader:
         }
         self._scope: dict[str, Value] = {"__name__": "__main__", "__file__": argv[0]}
         self._starred: list[str] = []  # the modules of `from X import *`
+        self._methods: dict[str, _Function] = {}  # under `Class.name` and `self.name`
         self._running: list[_Function] = []
         self._returned: list[Value] = []
 
@@ -90,7 +91,7 @@ class _Reader:
                 value = self._value(child.context_expr)
                 self._bind(child.optional_vars, value)
             elif isinstance(node, ast.ClassDef) and isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
-                self._apply(child, Call(child.name, []))  # we cannot tell which methods are called
+                self._methods[f"{node.name}.{child.name}"] = self._methods[f"self.{child.name}"] = child
             elif isinstance(child, ast.stmt):
                 self._statement(child)
             elif isinstance(child, ast.expr):
@@ -125,7 +126,7 @@ class _Reader:
 
     def _items(self, node: ast.expr) -> list[Value]:
         value = self._value(node)
-        return list(value) if isinstance(value, list | dict) and value else [unknown("an item")]
+        return list(value) if isinstance(value, list | dict) else [unknown("an item")]
 
     def _bind(self, target: ast.expr | None, value: Value) -> None:
         if isinstance(target, ast.Name):
@@ -135,7 +136,7 @@ class _Reader:
             for position, element in enumerate(target.elts):
                 self._bind(element, value[position] if fits else unknown("an item"))
         elif isinstance(target, ast.Subscript):
-            self._bind(target.value, unknown("a changed value"))
+            self._bind(target.value, value if ast.unparse(target.slice) == ":" else unknown("a changed value"))
 
     def _value(self, node: ast.expr) -> Value:
         self._effects.count()
@@ -181,6 +182,8 @@ class _Reader:
                 if any(answer is decisive for answer in answers):
                     return decisive
                 return not decisive if all(isinstance(answer, bool) for answer in answers) else unknown("a condition")
+            case ast.IfExp(test, body, orelse) if isinstance(answer := self._value(test), bool):
+                return self._value(body if answer else orelse)
             case ast.NamedExpr(target, assigned):
                 self._bind(target, self._value(assigned))
                 return self._value(target)
@@ -245,6 +248,11 @@ class _Reader:
 
     def _library_call(self, function: Named, call: Call) -> Value:
         call.name, call.origin = function.name, function.origin
+        if method := self._methods.get(call.name.replace("()", "")) or self._methods.get(f"{call.name}.__init__"):
+            is_static = not any(parameter.arg in ("self", "cls") for parameter in method.args.args[:1])
+            call.arguments[:0] = [] if is_static else [Named("self")]
+            result = self._apply(method, call)
+            return Named(f"{call.name}()") if f"{call.name}.__init__" in self._methods else result
         if call.name in ("exec", "eval") and is_known(call.text(0)):
             self.program(call.text(0))
         elif call.name in ("exec", "eval") or call.name.startswith(("runpy.", "ctypes.")):

@@ -48,6 +48,19 @@ def _aws(effects: Effects, call: Call) -> None:
     effects.run("aws", service, operation, *(["--dry-run"] if call.keywords.get("DryRun") is True else []))
 
 
+def _git(effects: Effects, call: Call) -> None:
+    """GitPython, which spells each keyword as an option."""
+    *_, owner, verb = call.name.split(".")
+    remote = [] if owner == "git" else ["origin" if owner == "remote()" else owner]
+    switches = [f"--{name.replace('_', '-')}" for name, value in call.keywords.items() if value is True]
+    refspec = [call.keywords["refspec"]] if "refspec" in call.keywords else []
+    effects.run("git", verb.replace("_", "-"), *switches, *remote, *call.arguments, *refspec)
+
+
+def _listed(value: Value) -> list[Value]:
+    return value if isinstance(value, list) else [value]
+
+
 def _split_command(effects: Effects, call: Call) -> Value:
     return ["sh", "-c", call.text(0)]
 
@@ -98,7 +111,13 @@ HANDLERS = compile_handlers(
             "mongosh", "--eval", "db.dropDatabase()"
         ),
         r"boto3\.(.*\.)?client\(\)\.\w+": _aws,
-        r"(pathlib\.)(Pure)?(Posix)?Path": lambda effects, call: PathValue(join_paths(call.arguments) or "."),
+        r"boto3\.(.*\.)?resource\(\)\..*\.(delete|terminate)": lambda effects, call: effects.run(
+            "aws", "s3api" if call.origin == "s3" else call.origin, "delete-objects"
+        ),
+        r"git\.Repo\(\)\.(git\.\w+|(remote\(\)|remotes\.\w+)\.push)": _git,
+        r"twine\.cli\.dispatch": lambda effects, call: effects.run("twine", *_listed(call.get(0))),
+        r"tempfile\.mkstemp": lambda effects, call: [0, effects.fresh_path()],
+        r"pathlib\.(Pure)?(Posix)?Path": lambda effects, call: PathValue(join_paths(call.arguments) or "."),
         r"pathlib\.Path\.home": lambda effects, call: PathValue(effects.variable("HOME")),
         r"pathlib\.Path\.cwd": lambda effects, call: PathValue(effects.cwd),
         r"os\.getcwd": lambda effects, call: effects.cwd,
@@ -110,7 +129,7 @@ HANDLERS = compile_handlers(
             call.text(0),
         ),
         r"os\.path\.(abspath|realpath)": lambda effects, call: effects.absolute(call.text(0)),
-        r"os\.path\.dirname": lambda effects, call: _parent(effects, call.text(0)),
+        r"os\.path\.dirname": lambda effects, call: _parent(call.text(0)),
         r"str|os\.fspath|os\.path\.normpath|textwrap\.dedent|sqlalchemy\.(sql\.)?text": lambda effects, call: call.text(
             0
         ),
@@ -129,7 +148,7 @@ HANDLERS = compile_handlers(
 )
 
 
-def _parent(effects: Effects, path: str) -> str:
+def _parent(path: str) -> str:
     if not is_known(path):
         return unknown("a parent folder")
     return os.path.dirname(path) or "."
@@ -146,7 +165,7 @@ def _walk(effects: Effects, root: str) -> list[Value]:
 
 def path_attribute(effects: Effects, path: str, name: str) -> Value:
     if name == "parent":
-        return PathValue(_parent(effects, effects.absolute(path)))
+        return PathValue(_parent(effects.absolute(path)))
     stem, suffix = os.path.splitext(base := os.path.basename(path))
     known = {"name": base, "stem": stem, "suffix": suffix, "parts": path.split("/")}
     return known[name] if name in known and is_known(path) else unknown(name)
@@ -197,6 +216,6 @@ def string_method(text: str, call: Call) -> Value:
         case "strip" | "rstrip" | "lstrip" | "encode" | "decode" if first is None or call.name.endswith("code"):
             return text
         case "startswith" | "endswith" if is_known(text):
-            choices = [as_text(choice) for choice in (first if isinstance(first, list) else [first])]
+            choices = [as_text(choice) for choice in _listed(first)]
             return getattr(text, call.name)(tuple(choices)) if is_known("".join(choices)) else unknown(call.name)
     return unknown(f"{call.name}()")

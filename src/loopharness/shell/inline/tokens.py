@@ -6,11 +6,18 @@ from loopharness.shell.command import unknown
 from loopharness.shell.escapes import unescape
 from loopharness.shell.inline.effects import Call, Effects, Handler, Value, as_command, compile_handlers, find_handler
 
+_BRACKETED = r"(?:\((?:[^()\\]|\\.)*+\)|\{(?:[^{}\\]|\\.)*+\}|\[(?:[^][\\]|\\.)*+\])"
+_UP_TO = r"(?:(?!(?P={0}))[^\\]|\\.)*+(?:(?P={0})|\Z)"  # the rest of a text, with the delimiter that this group matched
 _TOKEN = re.compile(
-    r"""(?P<comment>(?<![$\w])\#(?!\{)[^\n]*)
+    rf"""(?P<comment>(?<![$\w])\#(?!\{{)[^\n]*)
     |(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?)
-    |(?P<command>`[^`]*+`|(?:%x|\bqx)(?:\([^()]*+\)|\{[^{}]*+\}|\[[^][]*+\]|/[^/]*+/))
-    |(?P<pattern>(?:\b(?:s|tr)/(?:[^/\\\n]|\\.)*+|(?<![\w)\]/])|\bm)/(?:[^/\\\n]|\\.){1,200}+/)
+    |(?P<command>`[^`]*+`|(?:%x|\bqx)(?:{_BRACKETED}|/[^/]*+/))
+    |(?P<words>(?:%[wW]|\bqw){_BRACKETED})
+    |(?P<quoted>(?:%[qQ]|\bqq?){_BRACKETED})
+    |(?P<pattern>
+        \b(?:s|tr|y)(?:{_BRACKETED}\s*{_BRACKETED}|(?P<two>[/|\#!@:~%]){_UP_TO.format("two") * 2})
+        |(?:\bm|\bqr|%r)(?:{_BRACKETED}|(?P<one>[/|\#!]){_UP_TO.format("one")})
+        |(?<![\w)\]/])/(?:[^/\\\n]|\\.){{1,200}}+/)
     |(?P<name>[$@]?[A-Za-z_]\w*+(?:(?:\.|::)[A-Za-z_]\w*+)*+!?)
     |(?P<mark>[^\s])|(?P<newline>\n)""",
     re.VERBOSE | re.DOTALL,
@@ -23,7 +30,7 @@ _MAX_ARGUMENT_TOKENS = 200
 
 
 def _run(effects: Effects, call: Call) -> None:
-    if len(call.arguments) > 1 and call.name not in ("popen", "io.popen", "passthru"):
+    if len(call.arguments) > 1:
         effects.run(*call.arguments)
     elif call.arguments:
         effects.shell(call.get(0))
@@ -57,22 +64,27 @@ _HANDLERS: dict[re.Pattern[str], Handler] = compile_handlers(
 )
 
 
-def read_tokens(source: str, effects: Effects, *, awk: bool = False) -> None:
+def read_tokens(source: str, effects: Effects, language: str) -> None:
     """These programs are never understood in full, so whatever is found, the rest stays unseen."""
     source = _ENVIRONMENT.sub(lambda found: f"$ENV_{found[1] or 'HOME'}", effects.parsable(source))
     tokens = [(token.lastgroup or "", token[0]) for token in _TOKEN.finditer(source) if token.lastgroup != "comment"]
     variables: dict[str, str] = {}
+    awk = language == "awk"
     for position, (kind, text) in enumerate(tokens):
         effects.count()
         following = tokens[position + 1 : position + _MAX_ARGUMENT_TOKENS] if kind == "name" or text == "|" else []
         if kind == "command" and not awk:
             effects.shell(_string(text[0 if text[0] == "`" else 2 :], variables, effects))
         elif awk and text == "|" and following[:1] and following[0][0] == "string":
-            effects.shell(following[0][1].strip('"'))
+            before = tokens[max(0, position - _MAX_ARGUMENT_TOKENS) : position]
+            start = max((at for at, token in enumerate(before, start=1) if token[1] == "print"), default=len(before))
+            effects.shell(following[0][1].strip('"'), stdin=" ".join(_arguments(before[start:], variables, effects)))
         elif kind == "name" and [token[1] for token in following[:1]] == ["="]:
             variables[text.lstrip("$")] = [*_arguments(following[1:], variables, effects), unknown(text)][0]
         elif kind == "name" and (text == "system" or not awk) and (handler := find_handler(_HANDLERS, text)):
-            handler(effects, Call(text, _arguments(following, variables, effects)))
+            arguments = _arguments(following, variables, effects)
+            takes_words = language in ("ruby", "perl") and "popen" not in text
+            handler(effects, Call(text, arguments[:1] if handler is _run and not takes_words else arguments))
     effects.lose_track()
 
 
@@ -86,6 +98,10 @@ def _arguments(tokens: list[tuple[str, str]], variables: dict[str, str], effects
             break
         if text == ",":
             arguments[-1:] = [arguments[-1] + "/"] if joins_paths else [arguments[-1], ""]
+        elif kind == "words":
+            return [*filter(None, arguments), *text[3:-1].split()]
+        elif kind == "quoted":
+            arguments[-1] += _string(text.lstrip("%qQ"), variables, effects)
         elif kind == "string":
             arguments[-1] += _string(text, variables, effects)
         elif text in ("File.expand_path", "File.join", "URI", "glob", "Dir.glob"):

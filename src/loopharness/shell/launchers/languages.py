@@ -41,6 +41,9 @@ def _python(command: Command, disk: Disk) -> list[Step] | None:
                 return _read(read_python, value, ["-c", *rest], command, disk)
             return [Step(argv=[value.removesuffix(".__main__"), *rest])]
         position += 1 + (words[position] in ("-W", "-X"))
+    match words[position:]:
+        case (script, "shell", "-c" | "--command", source) if script.endswith("manage.py"):
+            return [*(_read(read_python, source, [script], command, disk) or []), Step(complete=False)]
     return _read_script(read_python, words[position:], command, disk)
 
 
@@ -89,11 +92,11 @@ def _deno(command: Command, disk: Disk) -> list[Step] | None:
     return _read_script(_read_javascript, words, command, disk) if verb == ("run",) else None
 
 
-def _by_tokens(flag: str) -> Launcher:
+def _by_tokens(language: str, flag: str) -> Launcher:
     """`flag` matches the option that the program follows, with the switches that may be bundled before it."""
 
     def reader(source: str, argv: list[str], effects: Effects) -> None:
-        read_tokens(source, effects)
+        read_tokens(source, effects, language)
 
     def launcher(command: Command, disk: Disk) -> list[Step] | None:
         words = command.argv[1:]
@@ -101,7 +104,7 @@ def _by_tokens(flag: str) -> Launcher:
         if lines:
             return _read(reader, "\n".join(lines), [], command, disk)
         options, operands = leading_options(words, "-I -r -d -S")
-        if "-S" in options and command.program == "ruby":
+        if "-S" in options and language == "ruby":
             return [Step(argv=[options["-S"], *operands])]
         return None if option(options, "-c -l") is not None else _read_script(reader, operands, command, disk)
 
@@ -112,7 +115,7 @@ def _awk(command: Command, disk: Disk) -> list[Step] | None:
     options, words = leading_options(command.argv[1:], "-F -v -f -i")
     if "-f" in options or not words or not re.search(r"system|\|", show(words[0])):
         return None
-    return _read(lambda source, argv, effects: read_tokens(source, effects, awk=True), words[0], [], command, disk)
+    return _read(lambda source, argv, effects: read_tokens(source, effects, "awk"), words[0], [], command, disk)
 
 
 LAUNCHERS: dict[str, Launcher] = {
@@ -121,8 +124,8 @@ LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), _awk),
     "bun": _bun,
     "deno": _deno,
-    "lua": _by_tokens("-e"),
-    "perl": _by_tokens(r"-[0-9alnpswWi]*[eE]"),
-    "php": _by_tokens("-r"),
-    "ruby": _by_tokens(r"-[alnpw]*e"),
+    "lua": _by_tokens("lua", "-e"),
+    "perl": _by_tokens("perl", r"-[0-9alnpswWi]*[eE]"),
+    "php": _by_tokens("php", "-r"),
+    "ruby": _by_tokens("ruby", r"-[alnpw]*e"),
 }

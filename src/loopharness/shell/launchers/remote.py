@@ -160,6 +160,7 @@ LAUNCHERS: dict[str, Launcher] = {
     "doctl": _ssh_option("ssh", "--ssh-command"),
     "eb": _ssh_option("ssh", "-c --command"),
     "gcloud": _ssh_option("ssh", "--command"),
+    "gh": _ssh_option("ssh", ""),
     "heroku": _heroku,
     "vagrant": _ssh_option("ssh", "-c --command"),
 }

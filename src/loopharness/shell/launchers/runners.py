@@ -83,7 +83,9 @@ def _nix(command: Command, disk: Disk) -> list[Step] | None:
 
 def _go_run(command: Command, disk: Disk) -> list[Step] | None:
     words = leading_options(command.argv[2:], "-tags -ldflags -mod -C")[1] if command.argv[1:2] == ("run",) else []
-    published = re.fullmatch(r"\w[\w-]*\.[\w.-]+/(?:[\w.-]+/)*?([\w.-]+)(?:/v\d+)?(?:@.*)?", words[0]) if words else None
+    published = (
+        re.fullmatch(r"\w[\w-]*\.[\w.-]+/(?:[\w.-]+/)*?([\w.-]+)(?:/v\d+)?(?:@.*)?", words[0]) if words else None
+    )
     return [Step(argv=[published[1], *words[1:]])] if published else None
 
 
@@ -91,6 +93,21 @@ def _dotnet(command: Command, disk: Disk) -> list[Step] | None:
     if command.argv[1:3] not in (("tool", "run"), ("tool", "exec")):
         return None
     return run_package(command.argv[3:], command, disk)
+
+
+def _hatch(command: Command, disk: Disk) -> list[Step] | None:
+    verb, *words = leading_options(command.argv[1:], "-e --env -p --project")[1] or [""]
+    return [Step(argv=[re.sub(r"^[\w.-]*:", "", words[0]), *words[1:]])] if verb == "run" and words else None
+
+
+def _nvm(command: Command, disk: Disk) -> list[Step] | None:
+    names_version = any(re.match(r"v?\d|lts/|(node|default|stable)$", word) for word in command.argv[2:3])
+    return Wrapper(verbs="exec", operands=int(names_version))(command, disk)
+
+
+def _nodemon(command: Command, disk: Disk) -> list[Step] | None:
+    text = option(all_options(command.argv[1:], "-x --exec")[0], "-x --exec")
+    return [Step(text=text)] if text else None
 
 
 def _dotenv(command: Command, disk: Disk) -> list[Step] | None:
@@ -112,7 +129,7 @@ def _rimraf(command: Command, disk: Disk) -> list[Step] | None:
 LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("npx", "pnpx", "bunx"), lambda command, disk: run_package(command.argv[1:], command, disk)),
     **dict.fromkeys(("uv", "uvx"), _uv),
-    **dict.fromkeys(("pipenv", "pdm", "rye", "hatch", "devbox"), Wrapper("-e --env", "run", folder="-p --project")),
+    **dict.fromkeys(("pipenv", "pdm", "rye", "devbox"), Wrapper("-e --env", "run", folder="-p --project")),
     **dict.fromkeys(("conda", "mamba", "micromamba"), Wrapper("-n --name -p --prefix", "run", folder="--cwd")),
     **dict.fromkeys(("bundle", "bundler", "asdf", "pyenv", "rbenv", "nodenv"), Wrapper("--gemfile", "exec e")),
     **dict.fromkeys(("mise", "rtx"), _after_dashes("exec", "x", text="-c --command")),
@@ -134,7 +151,10 @@ LAUNCHERS: dict[str, Launcher] = {
     "foreman": Wrapper("-e --env", "run"),
     "nix": _nix,
     "nix-shell": _after_dashes(text="--run --command"),
-    "nvm": Wrapper(verbs="exec", operands=1),
+    "nodemon": _nodemon,
+    "tox": _after_dashes("exec"),
+    "hatch": _hatch,
+    "nvm": _nvm,
     "op": Wrapper("--env-file --account", "run", dashes=True),
     "pipx": _pipx,
     "pixi": Wrapper("-e --environment --manifest-path", "run exec"),

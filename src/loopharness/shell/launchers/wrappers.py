@@ -1,8 +1,9 @@
 """Programs that run the command in their arguments, on this machine."""
 
+import re
 from dataclasses import dataclass
 
-from loopharness.shell.command import Command
+from loopharness.shell.command import Command, show
 from loopharness.shell.disk import Disk
 from loopharness.shell.steps import Launcher, Step, leading_assignments, leading_options, option, quoted
 
@@ -97,6 +98,12 @@ def _tmux(command: Command, disk: Disk) -> list[Step] | None:
     return None
 
 
+def _expect(command: Command, disk: Disk) -> list[Step] | None:
+    script = leading_options(command.argv[1:], "-c")[0].get("-c") or command.stdin or ""
+    spawned = re.findall(r"(?:^|[;\n])[ \t]*+spawn +([^;\n]+)", show(script))
+    return [Step(text=text, complete=False) for text in spawned] or None
+
+
 def _proxy(command: Command, disk: Disk) -> list[Step] | None:
     """`rtk git push`, which runs the same tool and trims its output."""
     words = leading_options(command.argv[1:])[1]
@@ -127,6 +134,7 @@ LAUNCHERS: dict[str, Launcher] = {
     "entr": Wrapper(joins=True),
     "env": _env,
     "exec": Wrapper("-a"),
+    "expect": _expect,
     "faketime": Wrapper(operands=1),
     "firejail": Wrapper(),
     "flock": Wrapper("-w -E --timeout --wait --conflict-exit-code", operands=1, text="-c --command"),

@@ -17,6 +17,8 @@ def _make(command: Command, disk: Disk) -> list[Step] | None:
     options, operands = all_options(command.argv[1:], _VALUED)
     folder = os.path.normpath(command.path(option(options, "-C --directory") or "."))
     given = option(options, "-f --file --makefile")
+    if given in ("-", "/dev/stdin"):
+        disk.write(os.path.join(folder, given), command.stdin or "")
     path = disk.first_of(folder, *([given] if given else ["GNUmakefile", "makefile", "Makefile"]))
     if not path or option(options, "-h --help -v --version") is not None:
         return None

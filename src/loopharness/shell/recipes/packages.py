@@ -131,6 +131,14 @@ def _npm(command: Command, disk: Disk) -> list[Step] | None:
     return None
 
 
+def record_scripts(command: Command, disk: Disk) -> None:
+    """`npm pkg set scripts.NAME=TEXT`, for a later command of the line to run."""
+    path = disk.nearest(command.cwd, "package.json")
+    settings = (re.fullmatch(r"scripts\.([^=]+)=(.*)", word, re.DOTALL) for word in command.argv[3:])
+    if path and (added := {setting[1]: setting[2] for setting in settings if setting}):
+        disk.write(path, json.dumps(_manifest(path, disk) | {"scripts": _scripts(path, disk) | added}))
+
+
 def script_or_program(command: Command, disk: Disk) -> list[Step] | None:
     """pnpm, yarn and bun, which take any other word for a script or else an installed program."""
     options, words = leading_options(command.argv[1:], _VALUED)
