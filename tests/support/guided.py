@@ -51,5 +51,12 @@ class Agent:
     def runs(self, command):
         return self.calls("Bash", {"command": command}, lambda: self.project.sh(command))
 
-    def stops(self):
-        return self.hook("Stop")
+    def stops(self, saying="", **fields):
+        return self.hook("Stop", last_assistant_message=saying, **fields)
+
+    def types(self, command, arguments=""):
+        return self.hook("UserPromptExpansion", command_name=f"loopharness:{command}", command_args=arguments)
+
+    def runs_unseen(self, script):
+        """A program that the gate cannot see into does this."""
+        return self.calls("Bash", {"command": "opaque-tool"}, lambda: self.project.sh(script))

@@ -8,10 +8,10 @@ from loopharness.context import Context
 from loopharness.guidance import manifest
 from loopharness.guidance.library import Library, Shelved
 from loopharness.guidance.loading import SETTINGS_FILE
-from loopharness.guidance.review import counted
 from loopharness.guidance.scanning import wrong_examples
 from loopharness.project import project_at
 from loopharness.support.errors import InputError
+from loopharness.support.words import counted
 
 
 @dataclass(frozen=True, kw_only=True)

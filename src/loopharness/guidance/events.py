@@ -25,7 +25,7 @@ def _session_start(event: Event, context: Context) -> Reply:
     if event.source == "compact":
         skills.forget_loads(context.project, event)
     drop_old_ledgers(context.project)
-    if context.config.guidance:
+    if _keeps_ledger(context):
         with contextlib.suppress(OSError, HarnessError):  # `verify` reports a ledger with no baseline
             Ledger(context.project, event.session).open()
     notices = (f"loopharness: {problem}" for problem in library.problems)
@@ -37,7 +37,7 @@ def _before_tool(event: Event, context: Context) -> Reply | None:
         return None
     if call.kind is ToolKind.WRITE and (refusal := skill_refusal(event, call, context, Library(context))):
         return Reply(block=refusal)
-    if context.config.guidance:
+    if _keeps_ledger(context):
         ledger = Ledger(context.project, event.session)
         with contextlib.suppress(OSError, HarnessError):  # an edit that could not be kept is just not scanned
             ledger.open()
@@ -72,6 +72,10 @@ def _report_findings(event: Event, call: ToolCall, context: Context) -> Reply:
         context=f"loopharness: this edit introduced\n{describe_findings(findings)}" if findings else "",
         notice="\n".join(f"loopharness: {problem}" for problem in untold),
     )
+
+
+def _keeps_ledger(context: Context) -> bool:
+    return context.config.guidance or context.config.auto_verify
 
 
 def _written_paths(call: ToolCall, context: Context) -> list[str]:

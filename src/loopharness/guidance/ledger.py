@@ -86,11 +86,15 @@ class Ledger:
                 Baseline(tree=worktree_id(checkout), last_move=last_move).save(self._baseline_file)
 
     def mark_active(self) -> None:
-        (self.folder / "active").touch()
+        for mark in ("active", "untaken"):
+            (self.folder / mark).touch()
 
-    @property
-    def was_active(self) -> bool:
-        return (self.folder / "active").exists()
+    def take_activity(self) -> bool:
+        """Whether a tool that can write has run since this was last asked."""
+        with contextlib.suppress(FileNotFoundError):
+            (self.folder / "untaken").unlink()
+            return True
+        return False
 
     def keep(self, path: str) -> None:
         """Before a tool writes `path`."""

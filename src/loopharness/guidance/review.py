@@ -16,6 +16,7 @@ from loopharness.guidance.scanning import Finding, ScanError, introduced
 from loopharness.support import processes
 from loopharness.support.errors import HarnessError
 from loopharness.support.secrets import redact
+from loopharness.support.words import counted
 
 _OUTPUT_BYTES = 4000
 
@@ -174,7 +175,3 @@ def _critic_part(changes: list[Change], context: Context, runner: str | None) ->
     except (HarnessError, OSError) as error:
         return Part("critic", Status.ERROR, f"unavailable: {error}")
     return Part("critic", Status.OK, "reviewed the changes", tuple(answer.splitlines()))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -24,8 +24,10 @@ HOSTS = {"claude-code": "loopharness.hosts.claude_hooks", "opencode": "loopharne
 _GATE = "loopharness.gate.events"
 FEATURES = (
     "loopharness.gate.briefing",
+    "loopharness.audit.events",
     "loopharness.loop.events",
     "loopharness.guidance.events",
+    "loopharness.loop.auto_verify",
     "loopharness.vcs.events",
     "loopharness.evals.events",
     _GATE,

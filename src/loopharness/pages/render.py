@@ -1,12 +1,15 @@
 """Rendering a self-contained page. Every value is escaped and redacted, and the page can load and run nothing."""
 
+import re
 import time
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from loopharness.support.secrets import redact
+
+_HARMLESS = "\n\t\u00a0\u200c\u200d\u202f\u3000"
 
 
 def render(package: str, template: str, **values: Any) -> str:
@@ -19,7 +22,7 @@ def render(package: str, template: str, **values: Any) -> str:
         lstrip_blocks=True,
         finalize=_shown,
     )
-    environment.filters |= {"moment": moment, "clock": _clock, "duration": duration}
+    environment.filters |= {"moment": moment, "clock": _clock, "duration": duration, "prose": _prose}
     return environment.get_template(template).render(**values)
 
 
@@ -38,11 +41,13 @@ def _clock(epoch: float) -> str:
     return time.strftime("%H:%M", time.localtime(epoch))
 
 
+def _prose(text: str) -> Markup:
+    """One of our own sentences, in which backticks mark code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(_shown(text))))
+
+
 def _shown(value: object) -> object:
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
     # A control or direction character could make a command read as another.
-    return "".join(each if each.isprintable() or each in _KEPT else ascii(each)[1:-1] for each in redact(value))
-
-
-_KEPT = "\n\t\u00a0\u200c\u200d\u202f\u3000"
+    return "".join(each if each.isprintable() or each in _HARMLESS else ascii(each)[1:-1] for each in redact(value))

@@ -1,0 +1,88 @@
+"""Why a ref moved: this clone pushed it, or a fetch brought a teammate's work."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+from loopharness.context import Context
+from loopharness.project import Checkout
+from loopharness.vcs.git import Git
+from loopharness.vcs.protection import why_protected
+from loopharness.vcs.remote import Remote, RemoteError
+from loopharness.vcs.repository import HEADS, REMOTES, TAGS, Repository
+
+MOVED = "audit.moved"  # in a way that needs an approval
+PUSHED = "audit.pushed"  # a work branch
+_ASK_REMOTE_SECONDS = 10
+_BY_PUSH = "update by push"
+_NO_COMMIT = "0" * 40
+
+_Update = tuple[str, str]  # a reflog entry: the new commit, and the reason
+
+
+def journal_pushes(
+    context: Context, session: str, repository: Repository, moved: Mapping[str, str | None], *, in_call: bool
+) -> None:
+    """`moved` has each remote-tracking ref that changed, with what it was."""
+    reflogs = _reflogs(repository.git, [name for name in moved if name in repository.refs])
+    for tracking, old in moved.items():
+        owners = (name for name in repository.remotes if tracking.startswith(f"{REMOTES}{name}/"))
+        if remote := max(owners, key=len, default=""):
+            branch = tracking.removeprefix(f"{REMOTES}{remote}/")
+            updates = _since(old, reflogs.get(tracking, []))
+            for kind, summary, sha, pushed in _events(context, repository, remote, branch, old, updates):
+                moment = "" if not pushed else ", by the agent" if in_call else ", between the agent's tool calls"
+                place = {"remote": remote, "ref": HEADS + branch, "sha": sha}
+                context.journal.append(kind, summary + moment, session=session, **place, sure=pushed and in_call)
+
+
+def fetched_tags(checkout: Checkout, *, since: float) -> set[str] | None:
+    """The tags that the last fetch brought. None when there has been no fetch since then."""
+    record = checkout.git_dir / "FETCH_HEAD"
+    if not record.is_file() or record.stat().st_mtime < since:
+        return None
+    return {TAGS + name for name in re.findall(r"\ttag '(.*)' of ", os.fsdecode(record.read_bytes()))}
+
+
+def tags_on(repository: Repository, remote: str) -> dict[str, str]:
+    return _TagLister(repository, remote, _ASK_REMOTE_SECONDS).tags()
+
+
+class _TagLister(Remote):
+    def tags(self) -> dict[str, str]:
+        finished = self._run("ls-remote", "--tags", "--refs", "--", self._name)
+        if not finished.ok:
+            raise RemoteError(self._why(finished), finished)
+        return {ref: sha for sha, _, ref in (line.partition("\t") for line in finished.text.splitlines())}
+
+
+def _events(
+    context: Context, repository: Repository, remote: str, branch: str, old: str | None, updates: list[_Update]
+) -> Iterator[tuple[str, str, str, bool]]:
+    """Each journal kind, summary and commit, and whether this clone is known to have pushed it."""
+    name, now = f"{remote}/{branch}", repository.refs.get(f"{REMOTES}{remote}/{branch}")
+    if not updates and context.config.protects(branch):
+        what = "moved, and git keeps no reflog of why" if now else "is gone: deleted from here, or pruned"
+        yield MOVED, f"{name} {what}", now.sha if now else _NO_COMMIT, False
+    for sha, reason in updates:
+        if reason == _BY_PUSH:
+            forced = old is not None and not repository.git.run("merge-base", "--is-ancestor", old, sha).ok
+            held = forced or context.config.gate_push or why_protected(repository, context.config, branch, remote)
+            yield MOVED if held else PUSHED, f"{'Force-pushed' if forced else 'Pushed'} {sha[:12]} to {name}", sha, True
+        old = sha
+
+
+def _since(old: str | None, reflog: list[_Update]) -> list[_Update]:
+    """Oldest first."""
+    return list(itertools.takewhile(lambda update: update[0] != old, reflog))[::-1]
+
+
+def _reflogs(git: Git, refs: list[str]) -> dict[str, list[_Update]]:
+    """Newest first, from one process however many refs a fetch moved."""
+    names = "".join(f"{ref}\n" for ref in refs)
+    log = git.text("log", "-g", "--format=%gD %H %gs", "--stdin", "--", stdin=os.fsencode(names)) if refs else ""
+    reflogs: dict[str, list[_Update]] = {}
+    for ref, sha, reason in re.findall(r"(?m)^(\S+)@\{\d+\} (\w+) (.*)", log):
+        reflogs.setdefault(ref, []).append((sha, reason))
+    return reflogs

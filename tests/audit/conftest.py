@@ -1,0 +1,20 @@
+import pytest
+
+from loopharness.loop.files import write_templates
+from support.guided import Agent
+
+RUBRIC = """- [ ] R1: The count is enough — verify: `cat count` (expect: >= 3)
+- [ ] R2: Has docs — verify: `ls README.md`
+"""
+
+
+@pytest.fixture
+def agent(project):
+    """A session in a project that has a goal and a committed rubric, but no run."""
+    project.configure("max_iterations: 5\nescalation: Call after three failures.\n")
+    write_templates(project.context.project)
+    project.write({".claude/loop/goal.md": "# Goal\n\nCount.\n", ".claude/loop/rubric.md": RUBRIC, "count": "0\n"})
+    project.sh("git add -A && git commit -qm rubric")
+    agent = Agent(project)
+    agent.starts()
+    return agent
