@@ -86,3 +86,20 @@ def test_the_driver_keeps_the_hosts_permissions(loop, claude):
     claude.model.play([SOLVE, "Done."])
     assert loop.cli("run", "--once", env=claude.env).returncode == 1
     assert (loop.root / "answer.txt").read_text() == "0\n"
+
+
+def test_the_verifiers_veto_holds_written_work_until_it_changes(loop, claude):
+    def write(name):
+        return {"tool": "Write", "input": {"file_path": str(loop.root / name), "content": "42\n"}}
+
+    loop.configure("auto_commit: true\n")
+    loop.set_rubric("`cat src/answer.txt` (expect: 42)")
+    call = {"subagent_type": "loopharness:verifier", "description": "Verify", "prompt": "GRADE-NOW"}
+    routes = [
+        {"match": "GRADE-NOW", "turns": [bash("loopharness verify --json"), "- FAIL R1: it shows no working"]},
+        {"match": "The verifier vetoed this work", "turns": [write("working.txt")]},
+        {"turns": [write("src/answer.txt"), {"tool": "Agent", "input": call}]},
+    ]
+    claude.prompt("/loop-run", script={"routes": routes})
+    assert (loop.record.outcome, len(loop.record.cycles)) == ("done", 2)
+    assert loop.git("diff", "--name-only", "HEAD~2", loop.pushed).split() == ["src/answer.txt", "working.txt"]

@@ -31,7 +31,8 @@ def deliver(context: Context, run: Run) -> list[str]:
         return ["HEAD is detached, so the run's commits are on no branch. Keep them with `git switch -c NAME`."]
     pushed = push_work(context, run.session, repository.branch)
     pull_request = _open_pull_request(context, run, repository.branch) if config.auto_pr and pushed.on_remote else ""
-    return [line.removeprefix("loopharness: ") for line in (pushed.notice, pull_request) if line]
+    news = pushed.message if pushed.on_remote or pushed.notice else ""
+    return [line for line in (news, pull_request) if line]
 
 
 def _open_pull_request(context: Context, run: Run, branch: str) -> str:

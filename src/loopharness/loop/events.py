@@ -1,14 +1,14 @@
 """The loop's part in each hook event. With no run active, a tool call costs one `stat`."""
 
-import pkgutil
+import importlib
 
 from loopharness.context import ActiveRun, Context, Handler, Handlers
 from loopharness.events import Event, EventKind, Reply
 
 
-def _lazily(name: str) -> Handler:
+def _lazily(module: str, name: str) -> Handler:
     def handle(event: Event, context: Context) -> Reply | None:
-        handler: Handler = pkgutil.resolve_name(f"loopharness.loop.{name}")
+        handler: Handler = getattr(importlib.import_module(f"loopharness.loop.{module}"), name)
         return handler(event, context)
 
     return handle
@@ -30,11 +30,11 @@ def preload() -> None:
 
 
 HANDLERS: Handlers = {
-    EventKind.TYPED_COMMAND: _lazily("session:typed_command"),
-    EventKind.SESSION_START: _after_any_run(_lazily("session:session_start")),
-    EventKind.SESSION_END: _during_a_run(_lazily("session:session_end")),
-    EventKind.BEFORE_TOOL: _during_a_run(_lazily("session:tool_call")),
-    EventKind.AFTER_TOOL: _during_a_run(_lazily("session:tool_call")),
-    EventKind.SUBAGENT_END: _during_a_run(_lazily("turn_end:verifier_report")),
-    EventKind.TURN_END: _after_any_run(_lazily("turn_end:turn_end")),
+    EventKind.TYPED_COMMAND: _lazily("session", "typed_command"),
+    EventKind.SESSION_START: _after_any_run(_lazily("session", "session_start")),
+    EventKind.SESSION_END: _during_a_run(_lazily("session", "session_end")),
+    EventKind.BEFORE_TOOL: _during_a_run(_lazily("session", "tool_call")),
+    EventKind.AFTER_TOOL: _during_a_run(_lazily("session", "tool_call")),
+    EventKind.SUBAGENT_END: _during_a_run(_lazily("turn_end", "verifier_report")),
+    EventKind.TURN_END: _after_any_run(_lazily("turn_end", "turn_end")),
 }

@@ -15,7 +15,7 @@ def exhausted(run: Run) -> str:
     if seconds_left(run) <= 0:
         return f"it reached the limit of {limits.max_minutes:g} minutes (max_minutes)"
     if limits.max_usd is not None and usage.usd is not None and usage.usd >= limits.max_usd:
-        return f"it spent ${usage.usd:.2f}, and the limit is ${limits.max_usd:g} (max_usd)"
+        return f"it spent ${usage.usd:.4g}, and the limit is ${limits.max_usd:g} (max_usd)"
     if limits.max_tokens is not None and usage.tokens is not None and usage.tokens >= limits.max_tokens:
         return f"it used {usage.tokens:,} tokens, and the limit is {limits.max_tokens:,} (max_tokens)"
     return ""

@@ -118,7 +118,7 @@ class Spend(Model):
         if self.tokens is None and self.usd is None:
             return "unmeasured"
         tokens = "tokens unmeasured" if self.tokens is None else f"{self.tokens:,} tokens"
-        usd = "cost unmeasured" if self.usd is None else f"${self.usd:.2f}"
+        usd = "cost unmeasured" if self.usd is None else f"${self.usd:.{2 if self.usd >= 0.1 else 4}f}"
         return f"{'at least ' if self.partial else ''}{tokens}, {usd}"
 
 
