@@ -92,3 +92,13 @@ def test_a_pull_request_is_opened_only_if_configured_and_missing(loop, tmp_path,
     loop.stop()
     assert [line.split()[1] for line in log.read_text().splitlines()] == calls
     assert ("--draft" in log.read_text()) is ("create" in calls)
+
+
+def test_caches_and_a_growing_log_are_not_work(loop):
+    loop.write({"nohup.out": "started\n"})
+    loop.start()
+    loop.agent_runs("mkdir __pycache__ && touch __pycache__/a.pyc")
+    loop.solve()
+    loop.sh("sleep 0.02; echo more >> nohup.out")
+    loop.stop()
+    assert loop.record.outcome == "done"

@@ -13,7 +13,7 @@ from loopharness.loop import files
 from loopharness.loop.activity import Activity
 from loopharness.loop.grading import Grader
 from loopharness.loop.state import Grade, Result, Run
-from loopharness.loop.trees import Trees
+from loopharness.loop.trees import Change, Trees
 from loopharness.support.markers import write_marker
 from loopharness.support.secrets import redact
 from loopharness.vcs.authorship import record_commit
@@ -21,6 +21,7 @@ from loopharness.vcs.git import Git, records
 from loopharness.vcs.repository import Repository
 
 MAX_NEW_FILE_BYTES = 5 * 1024 * 1024
+_LITTER = re.compile(r"(?:^|/)(?:__pycache__/|(?:\.DS_Store|\.coverage|\.claude/settings\.local\.json)$)")
 _PRIVATE_FILE = re.compile(r"(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)(?:\..*)?|id_[a-z0-9]+|.*\.(?:pem|p12))$")
 
 
@@ -42,11 +43,13 @@ def settle(grader: Grader, run: Run, grade: Grade, trees: Trees) -> Uncommitted:
     assert grade.tree
     if unfinished := Repository(trees.checkout).unfinished:
         return Uncommitted(obstacle=unfinished)
-    changed = trees.changed_paths(run.base_tree, grade.tree) if trees.exists(run.base_tree) else None
     loose = _loose(run, grade, trees)
-    since_start = loose if changed is None else loose & changed
-    own, foreign = Activity(context.project, run.id).authors(top, since_start)
-    due = since_start - foreign
+    base = run.base_tree if trees.exists(run.base_tree) else trees.of_commit(run.base_commit)
+    since_start = [change for change in trees.changes(base, grade.tree) if change.path in loose]
+    own, foreign = Activity(context.project, run.id).authors(top, (change.path for change in since_start))
+    # A file that was lying there untracked, such as a log, does not become the run's by growing.
+    strays = {change.path for change in since_start if change.before and not loose[change.path].before}
+    due = own | ({change.path for change in since_start} - foreign - strays)
     obstacle = ""
     if context.config.auto_commit:
         # Only what was graded is committed, so a file that the grading itself rewrote waits for the next cycle.
@@ -54,7 +57,7 @@ def settle(grader: Grader, run: Run, grade: Grade, trees: Trees) -> Uncommitted:
         if chosen:
             obstacle = commit(context, run, top, chosen, _message(run, grade))
             loose = _loose(run, grade, trees)
-        due = own & loose
+        due = own & loose.keys()
     if due := due | trees.dirty_submodules():
         return Uncommitted(sorted(due), obstacle)
     if loose and grade.passed and (failing := _failing_in_clean_checkout(grader, run, trees)):
@@ -102,12 +105,16 @@ def _commit_only(git: Git, paths: Collection[str], message: str, timeout: float)
     return ""
 
 
-def _loose(run: Run, grade: Grade, trees: Trees) -> set[str]:
-    """The graded files that differ from HEAD, but for untracked ones that the rubric's own commands made."""
+def _loose(run: Run, grade: Grade, trees: Trees) -> dict[str, Change]:
+    """The graded files that differ from HEAD, but for untracked caches and what the rubric's commands made."""
     assert grade.tree
     by_products = {path for earlier in run.grades for path in earlier.generated}
     changes = trees.changes(trees.of_commit(trees.head()), grade.tree)
-    return {change.path for change in changes if change.before or change.path not in by_products}
+    return {
+        change.path: change
+        for change in changes
+        if change.before or not (change.path in by_products or _LITTER.search(change.path))
+    }
 
 
 def _needs_a_decision(top: Path, path: str) -> bool:
