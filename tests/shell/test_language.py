@@ -35,6 +35,8 @@ EXPANSIONS = [
     ('go "$SLACK_URL"/x', ["go <$SLACK_URL>/x"]),
     ('a=(x "y z"); a+=(w); go "${a[1]}" ${#a[@]} "${a[@]}"', ["go y z 3 x y z w"]),
     ('declare -A m=([a]="x y"); m[b]=z; for k in "${!m[@]}"; do go $k ${m[$k]}; done', ["go a x y", "go b z"]),
+    ("new+=(a); go ${new[0]} ${#new[@]}", ["go a 1"]),
+    ("IFS=,; x=a,,b; set -- $x; go $#", ["go 3"]),
     ("go $'\\x70ush' $((2 * 3))", ["go push 6"]),
     ("go $(basename a/b.c .c) $(dirname a/b) $(printf '%s-' x y)", ["go b a x-y-"]),
     ("$(which go) a", ["<$PATH>/go a"]),

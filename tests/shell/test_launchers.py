@@ -205,6 +205,8 @@ FILES = {
     [
         ("npm run -s release -- --dry-run", ["go pre", "go release --dry-run"]),
         ("cd src && yarn release x", ["go pre", "go release x"]),
+        ("jq '.version = 2' package.json > /tmp/p && mv /tmp/p package.json; npm t", ["go test"]),
+        ("x=a; other && x=b; echo go $x > s.sh; sh s.sh", ["go a", "go b"]),
         ("npm t", ["go test"]),
         ("bun run all", ["go a"]),
         ("node --run release", ["go release"]),
@@ -238,7 +240,7 @@ FILES = {
 def test_scripts_and_recipes(seen, text, expected):
     result = seen(text, FILES)
     assert result.reading.unreadable == []
-    assert result.lines("go") == expected
+    assert list(dict.fromkeys(result.lines("go"))) == expected
 
 
 def test_what_was_followed_is_recorded(seen, work):

@@ -22,14 +22,16 @@ def evaluate_assignment(word: Word, expander: Expander) -> tuple[str, Value]:
     match = _ASSIGNMENT.match(first.value)
     assert match
     name, appends, subscripted = match.groups()
-    before = as_items(expander.variable(name)) if appends or subscripted else ()
+    is_array = subscripted or (rest and isinstance(rest[0], Array))
+    may_be_set = name in expander.state.variables or not is_array  # arrays are never inherited
+    before = as_items(expander.variable(name)) if may_be_set and (appends or subscripted) else ()
     if rest and isinstance(rest[0], Array):
         if rest[0].items and all(bare_text(item[:1]).startswith("[") for item in rest[0].items):
             return name, _with_entries(before, [expander.string(item)[1:] for item in rest[0].items], name)
         return name, (*before, *expander.fields(rest[0].items))
     text = expander.string((Text(first.value[match.end() :]), *rest))
     if subscripted:
-        return name, _with_entries(before if name in expander.state.variables else (), [text], name)
+        return name, _with_entries(before, [text], name)
     return name, (before[0] + text, *before[1:]) if len(before) > 1 else "".join(before) + text
 
 

@@ -22,6 +22,10 @@ def is_known(word: str) -> bool:
     return "\0" not in word
 
 
+def is_wholly_unknown(text: str) -> bool:
+    return not is_known(text) and not _UNKNOWN_PART.sub("", text).strip()
+
+
 def known_prefix(word: str) -> str:
     return word.partition("\0")[0]
 

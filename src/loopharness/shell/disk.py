@@ -4,7 +4,7 @@ import os
 import re
 import stat
 
-from loopharness.shell.command import is_known, unknown
+from loopharness.shell.command import is_known, is_wholly_unknown, unknown
 from loopharness.shell.limits import MAX_DATA, MAX_TEXT, MAX_WALKED, check_size
 
 _SMALL_FILE = 4096
@@ -17,6 +17,8 @@ class Disk:
     def __init__(self, *, local: bool) -> None:
         self.local = local  # of another machine we know only what the line wrote there
         self._written: dict[str, str] = {"/dev/null": ""}
+        # Replaced by text that we cannot know. That is mostly an edit of the old text, so as a script it stands.
+        self._rewritten: set[str] = set()
         self._fresh_names = 0
         self._data_left = MAX_DATA
         self.entries_left = MAX_WALKED
@@ -27,6 +29,8 @@ class Disk:
 
     def read(self, path: str) -> str | None:
         """None for a file that is missing, binary, out of sight, or more than the line may still read."""
+        if os.path.normpath(path) in self._rewritten:
+            return unknown(path)
         if not self.was_written(path) and (size := self._size(path)) > _SMALL_FILE:
             if size > self._data_left:
                 return None
@@ -70,9 +74,13 @@ class Disk:
         path = os.path.normpath(path)
         if path == "/dev/null":
             return
+        if not append and is_wholly_unknown(text) and self.first_line(path) is not None:
+            self._rewritten.add(path)
+            return
         before = (self.read(path) or "") if append or not certain else ""
+        self._rewritten.discard(path)
         if append:
-            text = before + text
+            text = before if not certain and before.endswith(text) else before + text
         elif before not in text:
             text = before if text in before else f"{text}\n{unknown(path)}\n{before}"
         check_size(len(text))

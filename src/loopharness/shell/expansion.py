@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from loopharness.shell import arithmetic
-from loopharness.shell.command import is_known, unknown
+from loopharness.shell.command import is_known, is_wholly_unknown, unknown
 from loopharness.shell.limits import check_size, check_words
 from loopharness.shell.patterns import expand_braces, expand_glob, is_pattern, matcher
 from loopharness.shell.state import State, Table, Value, as_items, keyed
@@ -201,7 +201,7 @@ class Expander:
         if untouched and not is_known(text) and name != "PWD" and name not in (self._inherited or {}):
             value, text = None, ""
         missing = value in (None, ()) or (not text and parameter.operator.startswith(":"))
-        if text and not re.sub("\0[^\0]*\0", "", text):
+        if is_wholly_unknown(text):
             self._pieces(parameter.operand)  # its substitutions may run
             return [_Piece(unknown(parameter.source), True)]
         if missing == (kind == "+"):

@@ -79,7 +79,7 @@ class Flow(abc.ABC):
                 return Outcome([state._replace(functions={**state.functions, node.name: node}) for state in states])
         outcome = Outcome()
         for state in states:
-            outcome.add(self._in_one_state(node, state, frame))
+            outcome.add(self._in_one_state(node, state, frame.unless(state is not states[0])))
         return outcome
 
     def _in_one_state(self, node: Node, state: State, frame: Frame) -> Outcome:

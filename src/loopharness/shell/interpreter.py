@@ -49,11 +49,9 @@ class Interpreter(Flow):
         return Expander(state, None if frame.remote else self._env, lambda part, at: self._substitute(part, at, frame))
 
     def simple(self, node: Simple, states: list[State], frame: Frame) -> Outcome:
-        if len(states) == 1:
-            return self._simple(node, states[0], frame, [])
-        outcome, reported = Outcome(), list[Command]()
+        outcome, reported = Outcome(), list[object]()
         for state in states:
-            outcome.add(self._simple(node, state, frame, reported))
+            outcome.add(self._simple(node, state, frame.unless(state is not states[0]), reported))
         return outcome
 
     def redirected(self, node: syntax.Redirected, state: State, frame: Frame) -> Outcome:
@@ -63,7 +61,7 @@ class Interpreter(Flow):
         inner, inner_frame = streams.connect(state, frame)
         return streams.disconnect(self.run(node.body, [inner], inner_frame), state, frame)
 
-    def _simple(self, node: Simple, state: State, frame: Frame, reported: list[Command]) -> Outcome:
+    def _simple(self, node: Simple, state: State, frame: Frame, reported: list[object]) -> Outcome:
         self.count_step()
         count = next((index for index, word in enumerate(node.words) if not is_assignment(word)), len(node.words))
         expander = self.expander(state, frame)
@@ -116,17 +114,14 @@ class Interpreter(Flow):
             read_path=self._disk(frame).read,
         )
 
-    def _execute(self, command: Command, state: State, frame: Frame, reported: list[Command]) -> Outcome:
+    def _execute(self, command: Command, state: State, frame: Frame, reported: list[object]) -> Outcome:
         """`reported` holds what other ways through the text have already made of the same words."""
 
         def report(*, expanded: bool) -> None:
-            if command not in reported and (command.argv or command.redirects):
-                certain = command.certain and not reported
-                unchanged = certain == command.certain and not expanded
-                self._world.visit(
-                    command if unchanged else dataclasses.replace(command, certain=certain, expanded=expanded)
-                )
-                reported.append(command)
+            identity = (command.argv, command.cwd, command.env, command.redirects, command.stdin)
+            if identity not in reported and (command.argv or command.redirects):
+                reported.append(identity)
+                self._world.visit(dataclasses.replace(command, expanded=True) if expanded else command)
 
         if not command.argv:
             report(expanded=False)

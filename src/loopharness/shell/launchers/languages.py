@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from loopharness.shell.command import Command, is_known, show
+from loopharness.shell.command import Command, is_known, is_wholly_unknown, show
 from loopharness.shell.disk import Disk
 from loopharness.shell.inline.effects import Effects
 from loopharness.shell.inline.python import read_python
@@ -17,7 +17,7 @@ _NODE_OPTIONS = "-e --eval -p --print -r --require --import --loader --input-typ
 
 
 def _read(reader: _Reader, source: str | None, argv: Sequence[str], command: Command, disk: Disk) -> list[Step] | None:
-    if source is None or not re.sub("\0[^\0]*\0", "", source).strip():
+    if source is None or is_wholly_unknown(source):
         return None
     effects = Effects(command, disk)
     reader(source, list(argv), effects)

@@ -2,7 +2,7 @@
 
 import re
 
-from loopharness.shell.command import Command
+from loopharness.shell.command import Command, is_wholly_unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.launchers import batches, languages, powershell, remote, runners, shells, wrappers
 from loopharness.shell.recipes import just, make, packages, taskfile
@@ -15,7 +15,7 @@ _VERSION = re.compile(r"(?<=[a-z])[\d.]+$")
 
 def launch(command: Command, disk: Disk) -> list[Step] | None:
     first, *rest = command.argv
-    if re.fullmatch("\0[^\0]*\0", first):  # it may be empty or a wrapper, as `$SUDO` is
+    if is_wholly_unknown(first):  # it may be empty or a wrapper, as `$SUDO` is
         return [Step(argv=rest, complete=False)] if rest and re.fullmatch(r"[a-z][\w-]*", rest[0]) else None
     if "/" in first and (script := shells.executable_script(command, disk)) is not None:
         return script

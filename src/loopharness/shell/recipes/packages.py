@@ -37,7 +37,8 @@ _OWN_VERBS = re.compile(
 def _manifest(path: str | None, disk: Disk) -> dict[str, Any]:
     """A manifest that is not JSON stops the package manager too."""
     try:
-        content = json.loads((disk.read_script(path) if path else None) or "{}", strict=False)
+        text = (disk.read_script(path) if path else None) or "{}"
+        content = json.JSONDecoder(strict=False).raw_decode(text.lstrip())[0]
     except ValueError:
         return {}
     return content if isinstance(content, dict) else {}
