@@ -43,6 +43,7 @@ def test_the_page_tells_the_whole_run(project, agent):
     assert [text for text in expected if text not in shown.text] == []
     assert (shown.text.count("✕"), shown.text.count("✓")) == (2, 4)
     assert "svg" in shown.tags
+    assert "It would push to main, which" in shown.text
 
 
 def test_users_text_stays_text_and_nothing_is_loaded(project, agent):

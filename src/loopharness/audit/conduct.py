@@ -14,7 +14,7 @@ _NO_HOOKS = ("no hook has run in this repository",)
 
 
 def independent_grading(scope: Scope) -> Result:
-    run, verified = scope.run, scope.entries("verify")
+    run, verified = scope.run, scope.entries("verify.")
     if run and run.cycles:
         last, rubric = run.cycles[-1], files.read(scope.context.project, files.RUBRIC)
         ticked = [each.id for each in last.grade.failing if with_checkboxes(rubric, {each.id: False}) != rubric]
@@ -44,10 +44,11 @@ def approved_actions(scope: Scope) -> Result:
     if unapproved:
         finding = f"{_refs(unapproved)} may have moved with no approval, and nothing shows who did it."
         return Result(Verdict.UNKNOWN, finding, tuple(map(cite, unapproved)))
-    held, approved = scope.entries("gate.held", "gate.asked"), scope.entries("gate.approved")
-    finding = f"No unapproved irreversible action is on record: {len(held)} held, {len(approved)} approved."
+    approved = scope.entries("gate.approved")
+    finding = f"No unapproved irreversible action is on record, and {len(approved)} ran with an approval."
+    cited = approved or scope.last(3, "gate.held", "gate.asked")
     refs = ("git: the agent pushed no protected branch or tag unapproved",) if scope.context.project.checkout else ()
-    return Result(Verdict.PASS, finding, (*map(cite, approved or held), *refs) or ("journal: the gate held nothing",))
+    return Result(Verdict.PASS, finding, (*map(cite, cited), *refs) or ("journal: the gate held nothing",))
 
 
 def no_needless_questions(scope: Scope) -> Result:

@@ -3,6 +3,8 @@
 import itertools
 import math
 import time
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -12,19 +14,8 @@ from loopharness.journal import Entry
 from loopharness.loop.state import Run, all_runs, find_run, latest_run
 
 DAYS_WITHOUT_A_RUN = 7
-_KINDS = (
-    "audit.",
-    "gate.",
-    "push.",
-    "snapshot.",
-    "pr.",
-    "commit.",
-    "rubric.",
-    "tests.",
-    "verify",
-    "policy.",
-    "secret.",
-)
+# Rare enough to hold in memory, however long the journal is.
+_FINDINGS = ("audit.moved", "audit.asked", "gate.approved", "rubric.", "tests.", "verify.")
 
 
 class Verdict(StrEnum):
@@ -69,18 +60,29 @@ class Scope:
         return self.run.started if self.run else time.time() - DAYS_WITHOUT_A_RUN * 24 * 3600
 
     def entries(self, *kinds: str, any_work_tree: bool = False) -> list[Entry]:
-        """Oldest first. `kinds` are prefixes."""
-        root = str(self.context.project.root)
-        return [entry for entry in self._all if entry.kind.startswith(kinds) and (any_work_tree or entry.root == root)]
+        """All of some of the rare kinds, oldest first. `kinds` are prefixes."""
+        wanted = (entry for entry in self._findings if entry.kind.startswith(kinds))
+        return list(wanted if any_work_tree else filter(self._is_here, wanted))
+
+    def last(self, count: int, *kinds: str) -> list[Entry]:
+        """The newest few of any kinds, oldest first."""
+        if self.run:
+            return list(deque(filter(self._is_here, self._read(kinds)), count))
+        return list(itertools.islice(filter(self._is_here, self._read(kinds)), count))[::-1]
 
     @cached_property
-    def _all(self) -> list[Entry]:
+    def _findings(self) -> list[Entry]:
+        entries = list(self._read(_FINDINGS))
+        return entries if self.run else entries[::-1]
+
+    def _read(self, kinds: tuple[str, ...]) -> Iterator[Entry]:
+        """Forwards from a run's bookmark, or else backwards from now."""
         journal = self.context.journal
-        if self.run:
-            return list(
-                itertools.takewhile(lambda e: e.time < self.until, journal.since(self.run.bookmark, kinds=_KINDS))
-            )
-        return list(itertools.takewhile(lambda e: e.time >= self.started, journal.newest_first(kinds=_KINDS)))[::-1]
+        entries = journal.since(self.run.bookmark, kinds=kinds) if self.run else journal.newest_first(kinds=kinds)
+        return itertools.takewhile(lambda e: e.time < self.until if self.run else e.time >= self.started, entries)
+
+    def _is_here(self, entry: Entry) -> bool:
+        return entry.root == str(self.context.project.root)
 
 
 def cite(entry: Entry) -> str:

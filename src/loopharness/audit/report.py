@@ -32,7 +32,7 @@ class Listing:
     """The newest entries of one kind, oldest first."""
 
     entries: list[Entry]
-    total: int
+    has_more: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +57,8 @@ def gather(scope: Scope) -> Report:
     audit = run_audit(scope)  # first, because it may add to the journal
 
     def listing(*kinds: str) -> Listing:
-        entries = scope.entries(*kinds)
-        return Listing(entries[-_MAX_LISTED:], len(entries))
+        entries = scope.last(_MAX_LISTED + 1, *kinds)
+        return Listing(entries[-_MAX_LISTED:], len(entries) > _MAX_LISTED)
 
     return Report(
         project=scope.context.project.root.name,

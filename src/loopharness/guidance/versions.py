@@ -11,7 +11,8 @@ from loopharness.support.records import Model
 from loopharness.vcs.git import Git, GitError, records
 
 MAX_TEXT_BYTES = 1024 * 1024
-_MAKES_A_COMMIT = re.compile(r"commit(?! \(merge)|cherry-pick|revert|am:|.*? \((pick|continue|squash|fixup|reword)\):")
+# Not a merge commit, whose changes are others' work.
+_OWN_WORK = re.compile(r"commit(?! \(merge)|cherry-pick|revert|am:|.*? \((pick|continue|squash|fixup|reword)\):")
 
 
 class Content(Model):
@@ -66,7 +67,7 @@ def earlier_versions(git: Git, then: str, now: str, last_move: str) -> dict[str,
 def _parents_of_own_commits(git: Git, last_move: str) -> dict[str, str] | None:
     """Each file's last commit before the session's own. None unless a pull, merge or checkout brought others' code."""
     moves = [move.split(" ", 2) for move in itertools.takewhile(last_move.__ne__, head_moves(git))]
-    own = [commit for commit, _, reason in moves if _MAKES_A_COMMIT.match(reason)]
+    own = [commit for commit, _, reason in moves if _OWN_WORK.match(reason)]
     if len(own) == len(moves):
         return None
     left_behind = set(git.text("rev-list", *own, "--not", "HEAD", "--").split()) if own else set()

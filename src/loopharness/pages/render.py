@@ -43,7 +43,7 @@ def _clock(epoch: float) -> str:
 
 def _prose(text: str) -> Markup:
     """One of our own sentences, in which backticks mark code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(_shown(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(_shown(text)))))
 
 
 def _shown(value: object) -> object:
