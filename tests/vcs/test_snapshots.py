@@ -235,7 +235,11 @@ def test_old_snapshots_are_let_go(project, monkeypatch):
 @pytest.mark.parametrize(
     ("setup", "held", "allowed"),
     [
-        (f"truncate -s {MAX_FILE_BYTES + 1} big && echo x >> README.md", "git clean -f", "git reset --hard"),
+        (
+            f"mkdir d && truncate -s {MAX_FILE_BYTES + 1} d/big && echo x >> README.md",
+            "git clean -fd",
+            "git reset --hard",
+        ),
         (f"truncate -s {MAX_FILE_BYTES + 1} README.md", "git checkout .", "git clean -f"),
         ("git init -q nested && echo x > nested/f", "git clean -ffd", "git clean -fd"),
         ("echo .env >> .gitignore && echo x > .env", "git reset --hard && git clean -fd", "git clean -fd"),

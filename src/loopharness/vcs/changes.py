@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from loopharness.vcs.git import Git
+
+Index = dict[str, list[str]]  # each path's `MODE ID STAGE` entries
 GITLINK = "160000"
 ABSENT = "000000"
 # Without a refresh these also list files that were merely touched, which are just the ones that git would rewrite.
@@ -23,3 +26,11 @@ def read_changes(records: list[str]) -> Iterator[Change]:
     for header, path in zip(records[::2], records[1::2], strict=True):
         _, mode, _, sha, status = header.split(" ")
         yield Change(path, status, mode, sha)
+
+
+def index_entries(git: Git, *options: str) -> Index:
+    index: Index = {}
+    for record in git.names("ls-files", "--stage", "-z", *options):
+        entry, _, name = record.partition("\t")
+        index.setdefault(name, []).append(entry)
+    return index

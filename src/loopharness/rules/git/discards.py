@@ -8,7 +8,7 @@ from loopharness.project import find_checkout
 from loopharness.rules.files.unsaveable import survey
 from loopharness.rules.git.call import GitCall
 from loopharness.rules.git.line import GitLine
-from loopharness.rules.git.losses import LOSSES
+from loopharness.rules.git.losses import LOSSES, Reach
 from loopharness.rules.git.projection import Projection
 from loopharness.rules.rule import Hit, Match
 from loopharness.rules.verdict import Discard
@@ -49,7 +49,7 @@ def _assess(call: GitCall, line: GitLine) -> list[_Outcome]:
         return []
     loss, state = losses[-1]
     if call.command.remote:
-        return [_Outcome(obstacle=f"It discards work in {show(call.command.remote)}, where no snapshot can be taken.")]
+        return [_elsewhere(call)]
     if not all(is_known(place) for place in (call.folder, call.git_dir or "", call.work_tree or "")):
         return [_Outcome(obstacle="It discards work in a folder that is not known yet, so no snapshot can be taken.")]
     if state.actual is None:
@@ -59,12 +59,16 @@ def _assess(call: GitCall, line: GitLine) -> list[_Outcome]:
         refs.add("HEAD")  # the files are saved as they are on the branch that the line leaves
     try:
         files = {*loss.files(), *_swept_in(call, state)} if loss.files else set()
-        outcome = _saving(state, files, refs, whole=loss.whole)
+        outcome = _saving(state, files, refs, loss.reach)
     except GitError as error:
         return [_Outcome(obstacle=f"What it would discard cannot be worked out: {error}")]
     if outcome.discard and any(os.path.basename(path) == ".gitignore" for path in outcome.discard.paths):
         line.note_changed_ignores()
     return [outcome]
+
+
+def _elsewhere(call: GitCall) -> _Outcome:
+    return _Outcome(obstacle=f"It discards work in {show(call.command.remote)}, where no snapshot can be taken.")
 
 
 def _swept_in(call: GitCall, state: Projection) -> set[str]:
@@ -79,10 +83,10 @@ def _swept_in(call: GitCall, state: Projection) -> set[str]:
     return names
 
 
-def _saving(state: Projection, files: set[str], refs: set[str], *, whole: bool) -> _Outcome:
+def _saving(state: Projection, files: set[str], refs: set[str], reach: Reach) -> _Outcome:
     top = state.checkout.top
     paths = {os.path.normpath(top / name) for name in files}
-    found = survey(top, paths if whole else filter(_is_awkward, paths))
+    found = survey(top, [path for path in paths if _is_doubtful(path, reach)])
     obstacle = next(iter(found.unsaveable.values()), "")
     if paths and (holder := find_checkout(top)) != state.checkout:
         obstacle = f"`{top}` is not {'that' if holder else 'a'} repository's own work tree, so no snapshot holds it."
@@ -91,11 +95,14 @@ def _saving(state: Projection, files: set[str], refs: set[str], *, whole: bool) 
     )
 
 
-def _is_awkward(path: str) -> bool:
-    """A snapshot takes any plain file that is named, so only these need a closer look."""
-    return not os.path.islink(path) and (
-        os.path.isdir(path) or (os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES)
-    )
+def _is_doubtful(path: str, reach: Reach) -> bool:
+    """A snapshot takes any small file that is named, so most paths need no survey."""
+    if reach is Reach.ANYTHING or os.path.islink(path):
+        return reach is Reach.ANYTHING
+    if not os.path.isdir(path):
+        return os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES
+    inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return reach is Reach.TRACKED or any(_is_doubtful(file, reach) for file in inside)
 
 
 def _removed_worktrees(call: GitCall, line: GitLine) -> list[_Outcome]:
@@ -104,10 +111,7 @@ def _removed_worktrees(call: GitCall, line: GitLine) -> list[_Outcome]:
     if action != "remove" or not name or line.creates(call.path(name)):
         return []
     if call.command.remote:
-        where = show(call.command.remote)
-        return [_Outcome(obstacle=f"It discards work in {where}, where no snapshot can be taken.")] * call.options.has(
-            "force"
-        )
+        return [_elsewhere(call)] if call.options.has("force") else []
     state, outcomes = line.states(call)[0], []
     for pointer in state.checkout.common_dir.glob("worktrees/*/gitdir"):
         top = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).parent.resolve()

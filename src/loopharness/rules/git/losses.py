@@ -1,8 +1,10 @@
 """What each of git's discarding commands would overwrite or delete."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from loopharness.rules.git.call import GitCall
@@ -15,13 +17,21 @@ from loopharness.vcs.repository import HEADS, TAGS
 from loopharness.vcs.snapshots.model import STASH
 
 
+class Reach(Enum):
+    """What may be among the files. It decides how closely they must be looked at before a snapshot is promised."""
+
+    UNTRACKED = auto()  # nothing ignored, and no repository
+    TRACKED = auto()  # a folder among them is a submodule, or stands where a file must go
+    ANYTHING = auto()
+
+
 @dataclass(frozen=True)
 class Loss:
     """A discard as its words give it. `files` asks git for the names, and is called only if the repository is there."""
 
     files: Callable[[], Iterable[str]] | None = None  # absolute, or relative to the top
     refs: Sequence[str] = ()
-    whole: bool = False  # the files go whether or not git ignores them
+    reach: Reach = Reach.TRACKED
 
 
 def _changed_files(
@@ -108,22 +118,23 @@ def _restore(call: GitCall, state: Projection) -> Loss | None:
 
 def _clean(call: GitCall, state: Projection) -> Loss:
     options = call.options
-    unsure = not all(is_known(name) for name, _ in options.given)
+    flags = [f"-{letter}" for letter in "dxX" if options.has(letter)]
+    if not all(is_known(name) for name, _ in options.given):
+        flags = ["-d", "-x"]
+    elif state.ignores_changed and "-X" not in flags:
+        flags.append("-x")
+    flags += ["-f" for name, _ in options.given if name == "force"]
+    goes_further = "-x" in flags or "-X" in flags or flags.count("-f") > 1
+    flags += [f"--exclude={pattern}" for pattern in options.values("exclude") if is_known(pattern)]
 
-    def files() -> Iterable[str]:
+    def files() -> list[str]:
+        """Git alone knows how these options combine. With pathspecs it takes untracked folders too."""
         git, scope = _git_and_scope(call, state, options.words or ["."])
-        flags = [f"-{letter}" for letter in "dxX" if options.has(letter)]
-        if unsure or (state.ignores_changed and not options.has("x", "X")):
-            flags = ["-d", "-x"] if unsure else [*flags, "-x"]
-        flags += ["-f" for name, _ in options.given if name == "force"]
-        flags += [f"--exclude={pattern}" for pattern in options.values("exclude") if is_known(pattern)]
-        # Git alone knows how these options combine. Without pathspecs it also spares untracked folders.
-        flags += [] if not options.words else scope if git is not state.git else ["-d"]
-        listing = git.text("clean", "--dry-run", *flags, env={"LC_ALL": "C"}).split("\n")
-        names = (line.removeprefix("Would remove ") for line in listing if line.startswith("Would remove "))
+        listing = git.text("clean", "--dry-run", *flags, *(scope if options.words else ()), env={"LC_ALL": "C"})
+        names = re.findall(r"^Would remove (.*)", listing, re.MULTILINE)
         return [os.path.normpath(git.folder / unquoted(name)) for name in names]
 
-    return Loss(files, whole=True)
+    return Loss(files, reach=Reach.ANYTHING if goes_further else Reach.UNTRACKED)
 
 
 def _stash(call: GitCall, state: Projection) -> Loss | None:
@@ -138,7 +149,7 @@ def _stash(call: GitCall, state: Projection) -> Loss | None:
         others = _untracked_files(state, ignored=stashed.ignored) if stashed.untracked else []
         return _changed_files(call, state, "HEAD") | set(others)
 
-    return Loss(files, [STASH], whole=stashed.ignored)
+    return Loss(files, [STASH], Reach.ANYTHING if stashed.ignored else Reach.TRACKED)
 
 
 def _branch(call: GitCall, state: Projection) -> Loss | None:

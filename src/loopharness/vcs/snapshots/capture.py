@@ -3,11 +3,11 @@
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from loopharness.project import Checkout
-from loopharness.vcs.changes import ABSENT, RAW, UNTRACKED, read_changes
+from loopharness.vcs.changes import ABSENT, RAW, UNTRACKED, Change, index_entries, read_changes
 from loopharness.vcs.git import quoted
 from loopharness.vcs.repository import TAGS, Repository
 from loopharness.vcs.snapshots import MAX_FILE_BYTES, MAX_TOTAL_BYTES, store
@@ -32,9 +32,18 @@ def take_snapshot(
     repository, started = Repository(checkout), time.time()
     affected = {os.path.relpath(checkout.top / path, checkout.top) for path in paths}
     contents = Contents(affected=sorted(affected), known_tips=list(known_tips))
-    changed = _read_index(repository, contents)
-    folders = [name for name in affected if _is_folder(checkout.top / name)]
-    at_risk = affected | {name for name in changed if is_within(name, affected)} | _beneath(repository, folders)
+    unstaged, untracked, staged, *in_folders = repository.git.names_of_each(
+        ("diff-files", *RAW, "--ignore-submodules"),
+        UNTRACKED,
+        ("diff-index", "--cached", *RAW, "--ignore-submodules=none", repository.head or repository.empty_tree, "--"),
+        *_folder_queries([name for name in affected if _is_folder(checkout.top / name)]),
+    )
+    changes = list(read_changes(unstaged))
+    contents.staged = _staged_entries(repository, list(read_changes(staged)))
+    contents.intended = [change.path for change in changes if change.status == "A"]
+    changed = {*(change.path for change in changes), *contents.staged, *(n for n in untracked if not n.endswith("/"))}
+    beneath = (name for listing in in_folders for name in _with_empty_folders(checkout.top, listing))
+    at_risk = affected | {name for name in (*changed, *beneath) if is_within(name, affected)}
     _save_files(repository, contents, at_risk, changed - at_risk)
     _note_folders(checkout.top, contents, at_risk)
     commits = _save_refs(repository, contents, refs) if refs else []
@@ -58,38 +67,26 @@ def stash_list(repository: Repository) -> list[tuple[str, str]]:
     return [entry.partition(" ")[::2] for entry in entries]
 
 
-def _read_index(repository: Repository, contents: Contents) -> set[str]:
-    """Note how the index differs from HEAD, and return the files that may differ from the index."""
-    unstaged, untracked, staged = repository.git.names_of_each(
-        ("diff-files", *RAW, "--ignore-submodules"),
-        UNTRACKED,
-        ("diff-index", "--cached", *RAW, "--ignore-submodules=none", repository.head or repository.empty_tree, "--"),
-    )
-    staged_changes, changes = list(read_changes(staged)), list(read_changes(unstaged))
-    contents.staged = {c.path: [] if c.mode == ABSENT else [f"{c.mode} {c.sha} 0"] for c in staged_changes}
-    if any(change.status == "U" for change in staged_changes):
-        for record in repository.git.names("ls-files", "--unmerged", "-z"):
-            entry, _, name = record.partition("\t")
-            contents.staged.setdefault(name, []).append(entry)
-    contents.intended = [change.path for change in changes if change.status == "A"]
-    return {*(change.path for change in changes), *contents.staged, *(n for n in untracked if not n.endswith("/"))}
+def _staged_entries(repository: Repository, changes: list[Change]) -> dict[str, list[str]]:
+    staged = {change.path: [] if change.mode == ABSENT else [f"{change.mode} {change.sha} 0"] for change in changes}
+    if any(change.status == "U" for change in changes):
+        staged |= index_entries(repository.git, "--unmerged")
+    return staged
 
 
-def _beneath(repository: Repository, folders: list[str]) -> set[str]:
-    """Tracked files, and untracked folders with all that are in them. A file that git calls unchanged is saved too:
-    line-ending conversion or a clean filter may mean that a checkout gives other bytes."""
-    if not folders:
-        return set()
+def _folder_queries(folders: list[str]) -> list[tuple[str, ...]]:
+    """Even unchanged files are saved: with line-ending conversion or a filter, a checkout could give other bytes."""
     pathspecs = [f":(literal){name}" for name in folders] if len(folders) <= _MAX_PATHSPECS else []
-    scope = set(folders)
-    listed = repository.git.names(*UNTRACKED, "--cached", "--directory", "--", *pathspecs)
-    names = {name.rstrip("/") for name in listed}
-    top = repository.checkout.top
-    for untracked in (name for name in listed if name.endswith("/")):
-        names |= {
-            os.path.relpath(folder, top) for folder, inner, files in os.walk(top / untracked) if not inner + files
-        }
-    return {name for name in names if is_within(name, scope)}
+    return [(*UNTRACKED, "--cached", "--directory", "--", *pathspecs)] if folders else []
+
+
+def _with_empty_folders(top: Path, listing: list[str]) -> Iterator[str]:
+    for name in listing:
+        yield name.rstrip("/")
+        if name.endswith("/"):
+            yield from (
+                os.path.relpath(folder, top) for folder, inner, files in os.walk(top / name) if not inner + files
+            )
 
 
 def _save_files(repository: Repository, contents: Contents, at_risk: set[str], bystanders: set[str]) -> None:
@@ -130,7 +127,8 @@ def _check_limits(sizes: dict[str, int]) -> None:
 
 
 def _note_folders(top: Path, contents: Contents, at_risk: set[str]) -> None:
-    for name in {above for path in at_risk for above in lineage(path)} - contents.files.keys():
+    folders = (at_risk - contents.files.keys()) | {path.rpartition("/")[0] for path in at_risk}
+    for name in {above for folder in folders for above in lineage(folder)}:
         if _is_folder(top / name):
             contents.folders[name] = stat.S_IMODE((top / name).stat().st_mode)
 

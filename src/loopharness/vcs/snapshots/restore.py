@@ -11,14 +11,13 @@ from pathlib import Path
 from loopharness.project import Checkout, find_checkout
 from loopharness.support.errors import InputError
 from loopharness.support.files import write_atomic
+from loopharness.vcs.changes import Index, index_entries
 from loopharness.vcs.git import records
 from loopharness.vcs.repository import HEADS, Repository
 from loopharness.vcs.snapshots import MAX_FILE_BYTES, store
 from loopharness.vcs.snapshots.capture import take_snapshot
 from loopharness.vcs.snapshots.model import Contents, SavedFile, Snapshot, SnapshotError, is_within, lineage
 from loopharness.vcs.snapshots.rewind import Rewind, apply_rewind, plan_rewind
-
-Index = dict[str, list[str]]  # each path's `MODE ID STAGE` entries
 
 
 @dataclass(kw_only=True)
@@ -74,7 +73,7 @@ class _Plan:
     ) -> None:
         self._repository, self._top, self._contents = repository, repository.checkout.top, contents
         self.notes: list[str] = []
-        now = _entries(repository.git.names("ls-files", "--stage", "-z"))
+        now = index_entries(repository.git)
         modified = set(repository.git.names("ls-files", "--modified", "-z"))
         committed, old_head = self._tree(rewind.head), self._tree(snapshot.head)
         then = {name: entries for name, entries in (old_head | contents.staged).items() if entries}
@@ -143,14 +142,6 @@ class _Plan:
                     self.writes.pop(name, None)
                     self.checkouts.discard(name)
                     self.notes.append(f"{name} is now a folder with later work in it. Move that away, and undo again.")
-
-
-def _entries(listing: list[str]) -> Index:
-    index = defaultdict(list)
-    for record in listing:
-        entry, _, name = record.partition("\t")
-        index[name].append(entry)
-    return dict(index)
 
 
 def _restore_index(repository: Repository, staging: Index) -> None:
