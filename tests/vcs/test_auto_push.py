@@ -197,7 +197,7 @@ def test_a_secret_holds_the_push_even_after_its_removal_until_a_person_clears_it
     notice = agent.stops()
     assert "tests/fixture ü.py" in notice
     assert leaking[:12] in notice
-    assert agent.held_by("git push") == {"git.push-secret"}
+    assert agent.held_by("git push") == {"git.push-leak"}
     listing = project.cli("secrets").stdout
     assert TOKEN not in notice + listing + project.context.journal.path.read_text() + str(marker(project))
     assert BRANCH not in project.remote_refs()

@@ -141,8 +141,9 @@ def test_pins_name_the_commit_and_the_url_and_follow_uncommitted_files(project, 
 def test_an_agents_push_is_checked_for_secrets(project, agent, setup, line, is_held):
     project.sh(setup, TOKEN)
     decision = agent.decision(line)
-    assert decision.verdict.rule_ids == ({"git.push-secret"} if is_held else set())
+    assert decision.verdict.rule_ids == ({"git.push-leak"} if is_held else set())
     assert TOKEN not in "".join(finding.why for finding in decision.held)
+    assert "REDACTED" not in decision.reasons
 
 
 @pytest.mark.parametrize(

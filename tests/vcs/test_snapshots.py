@@ -96,10 +96,14 @@ def test_undo_gives_back_the_same_files_index_and_refs(busy, agent, command):
     assert not agent.asks_gate(command)
     assert ((busy.root / ".git/index").read_bytes(), state_of(busy)) == (index, before)
     busy.sh(command)
-    assert state_of(busy) != before
+    assert (discarded := state_of(busy)) != before
     busy.sh("git -c gc.reflogExpireUnreachable=now gc -q --prune=now")
     undo(busy)
     assert state_of(busy) == before
+    undo(busy)
+    assert {path: file for path, file in files_in(busy.root).items() if not stat.S_ISDIR(file[0])} == {
+        path: file for path, file in discarded[0].items() if not stat.S_ISDIR(file[0])
+    }
 
 
 NAMES = st.sampled_from(["a", "b.txt", "d/a", "d/e/f", "é *", "-x"])
@@ -153,6 +157,15 @@ def test_a_folder_comes_back_with_files_that_git_calls_unchanged(busy):
     busy.sh("rm -r src new")
     undo(busy)
     assert state_of(busy) == before
+
+
+def test_a_named_path_comes_back_even_if_the_command_did_not_touch_it(project, agent):
+    project.commit({"clean": "committed"})
+    project.write({"README.md": "edited", "notes": "ideas"})
+    agent.discards("git checkout -- README.md")
+    project.sh("rm clean notes")
+    assert undo(project, "clean", "notes").files == ["clean", "notes"]
+    assert project.sh("cat clean notes README.md") == "committedideas# Widget"
 
 
 def test_conflicts_come_back(project, agent):

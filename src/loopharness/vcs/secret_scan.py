@@ -118,8 +118,9 @@ def describe(secrets: list[Secret]) -> str:
     ]
     more = f", and {len(secrets) - _MAX_DESCRIBED} more" if len(secrets) > _MAX_DESCRIBED else ""
     return (
-        f"It would publish what looks like a secret: {', '.join(places)}{more}. Rewrite the unpushed commits without "
-        f"it. If the match is false, a person can clear it with `loopharness secrets allow {secrets[0].id}`."
+        f"It looks as if it would publish a secret. Found: {', '.join(places)}{more}. "
+        "Rewrite the unpushed commits without it. "
+        f"If the match is false, a person can clear it with `loopharness secrets allow {secrets[0].id}`."
     )
 
 

@@ -71,7 +71,7 @@ RULES = (
         misses=('git push origin "HEAD:backup/$(date +%s)"', 'git push "$(cat remote)" feat/x'),
     ),
     Rule(
-        id="git.push-secret",
+        id="git.push-leak",
         words=_PUSH,
         when=pushes.with_secrets,
         tier=Tier.IRREVERSIBLE,

@@ -26,12 +26,14 @@ def take_snapshot(
     *,
     command: str,
     session: str = "",
-    known_tips: Collection[str] = (),
+    undoing: Contents | None = None,
 ) -> Snapshot:
     """Save all uncommitted work, the exact bytes of all at or beneath `paths` that git does not ignore, and `refs`."""
     repository, started = Repository(checkout), time.time()
     affected = {os.path.relpath(checkout.top / path, checkout.top) for path in paths}
-    contents = Contents(affected=sorted(affected), known_tips=list(known_tips))
+    contents = Contents(
+        affected=sorted(affected), exact=bool(undoing), known_tips=[*undoing.known_tips] if undoing else []
+    )
     unstaged, untracked, staged, *in_folders = repository.git.names_of_each(
         ("diff-files", *RAW, "--ignore-submodules"),
         UNTRACKED,

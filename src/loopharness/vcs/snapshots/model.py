@@ -47,6 +47,7 @@ class Contents:
     affected: list[str] = field(default_factory=list)  # the files and folders that the command could have changed
     files: dict[str, SavedFile] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)
+    exact: bool = False  # each absent file is one that the command will create, as only undo can know
     left_out: list[str] = field(default_factory=list)  # changed, but unaffected and too large to keep
     folders: dict[str, int] = field(default_factory=dict)  # with their modes
     staged: dict[str, list[str]] = field(default_factory=dict)  # `MODE ID STAGE` entries; none if removed

@@ -5,7 +5,8 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from loopharness.support.errors import InputError, NewerFormatError
 from loopharness.support.files import locked
 from loopharness.vcs.changes import GITLINK
 from loopharness.vcs.repository import Repository
-from loopharness.vcs.snapshots import KEEP
+from loopharness.vcs.snapshots import KEEP, MAX_FILE_BYTES
 from loopharness.vcs.snapshots.model import VERSION, Contents, SavedFile, Snapshot, SnapshotError
 
 REF = "refs/loopharness/snapshots"
@@ -30,9 +31,9 @@ def save(repository: Repository, header: dict[str, Any], contents: Contents, com
     """`header` holds a Snapshot's fields. The snapshot keeps `commits`, and every blob in `contents`, alive."""
     git = repository.git
     manifest = git.text("hash-object", "-w", "--stdin", stdin=json.dumps(vars(contents)).encode())
-    blobs = {file.content for file in contents.files.values() if stat.S_ISREG(file.mode)}
-    blobs |= {entry.split()[1] for entries in contents.staged.values() for entry in entries if entry[:6] != GITLINK}
-    listing = "".join([f"100644 blob {manifest}\t{_MANIFEST}\n", *(f"100644 blob {sha}\t{sha}\n" for sha in blobs)])
+    kept = {file.content for file in contents.files.values() if stat.S_ISREG(file.mode)}
+    kept |= {entry.split()[1] for entries in contents.staged.values() for entry in entries if entry[:6] != GITLINK}
+    listing = "".join([f"100644 blob {manifest}\t{_MANIFEST}\n", *(f"100644 blob {sha}\t{sha}\n" for sha in kept)])
     empty_tree, tree = git.text("mktree", "--batch", stdin=f"\n{listing}".encode()).split()
     message = f"{_SUBJECT}\n\n{json.dumps({'version': VERSION, **header})}"
     commit = _commit(repository, tree, dict.fromkeys(commits), int(header["time"]), message)
@@ -101,17 +102,27 @@ def contents_of(repository: Repository, snapshot: Snapshot) -> Contents:
     return contents
 
 
-def read_blobs(repository: Repository, files: list[SavedFile]) -> list[bytes]:
+def blobs(repository: Repository, files: dict[str, SavedFile]) -> Iterator[tuple[str, bytes]]:
+    """Read in batches, so that memory stays near the size of the largest file."""
+    batches, size = defaultdict(list), 0
+    for name, file in files.items():
+        size += file.size
+        batches[size // MAX_FILE_BYTES].append(name)
+    for names in batches.values():
+        yield from zip(names, _read_blobs(repository, [files[name] for name in names]), strict=True)
+
+
+def _read_blobs(repository: Repository, files: list[SavedFile]) -> list[bytes]:
     finished = repository.git.run("cat-file", "--batch", stdin="".join(f"{file.content}\n" for file in files).encode())
-    blobs, position = [], 0
+    found, position = [], 0
     for file in files:
         start = finished.stdout.find(b"\n", position) + 1
         header = finished.stdout[position:start].split()
         if header[1:2] != [b"blob"] or not finished.ok:
             raise SnapshotError(f"Git no longer has the object {file.content}, so the snapshot is damaged.")
         position = start + int(header[2]) + 1
-        blobs.append(finished.stdout[start : position - 1])
-    return blobs
+        found.append(finished.stdout[start : position - 1])
+    return found
 
 
 def change_refs(repository: Repository, *arguments: str) -> None:
