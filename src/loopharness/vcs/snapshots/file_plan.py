@@ -44,7 +44,7 @@ class FilePlan:
             if not any(is_within(other, {name}) for other in held):
                 raise InputError(f"Snapshot {snapshot.id} has nothing at {self._top / name}.")
         if not contents.exact:
-            held -= set(filter(self._is_newcomer, contents.absent))
+            held -= {name for name in contents.absent if self._is_newcomer(name)}
         scope = asked or set(contents.affected)
         return {name for name in held if is_within(name, scope)}
 
