@@ -172,3 +172,13 @@ def test_a_keyword_taken_from_a_regex_is_in_all_that_it_matches(parts, data):
     words = _certain_words(Detector(id="a/b", advice=".", matching=[""], not_matching=[""], regex=regex))
     text = data.draw(st.from_regex(regex, fullmatch=True))
     assert [word for word in words if word not in text] == []
+
+
+def test_code_inside_a_long_string_is_not_code():
+    template = 'SOURCE = """\n\n{0}\n{1}\n{0}"""\n'
+    assert found(template.format(CLEAN, CLEAN), template.format(CLEAN, SWALLOWS), "app.py") == []
+
+
+def test_a_helper_elsewhere_in_the_file_is_seen():
+    helper = "def same(value):\n    assert value\n\n\n" + f"{CLEAN}\n" * 2 + "def test_it():\n    value = 1\n"
+    assert found(helper + "    assert value\n", helper + "    same(value)\n") == []

@@ -97,7 +97,7 @@ def preload() -> None:
 
 def rehearse() -> None:
     with contextlib.suppress(OSError, HarnessError):
-        introduced("a.py", "", "try:\n    pass\nexcept:\n    pass\n", load_pack(SHIPPED / "python").detectors)
+        introduced("a.py", "a\n\nb\n", "a\n\nb\ntry: c\nexcept: pass\n", load_pack(SHIPPED / "python").detectors)
 
 
 HANDLERS: Handlers = {

@@ -101,14 +101,14 @@ class Ledger:
         kept = Kept(path=path, content=Content.of(self._project.root / path))
         if not self._kept_file("first", path).exists():
             kept.save(self._kept_file("first", path))
-        kept.save(self._kept_file("last", path))
+        self._note_seen(kept)
 
     def advance(self, path: str) -> tuple[str, str] | None:
         """After a tool wrote `path`: its text when last seen and now. None unless it was kept, is text and differs."""
         kept, now = Kept.load(self._kept_file("last", path)), Content.of(self._project.root / path)
         if kept is None or kept.content == now:
             return None
-        Kept(path=path, content=now).save(self._kept_file("last", path))  # so that parallel edits report once
+        self._note_seen(Kept(path=path, content=now))  # so that parallel edits report once
         return None if kept.content.text is None or now.text is None else (kept.content.text, now.text)
 
     def changes(self) -> list[Change]:
@@ -137,6 +137,11 @@ class Ledger:
         if not baseline.tree:
             raise HarnessError("The work tree could not be recorded when the session began, so changes are unknown.")
         return earlier_versions(Git(self._project.root), baseline.tree, worktree_id(checkout), baseline.last_move)
+
+    def _note_seen(self, kept: Kept) -> None:
+        file = self._kept_file("last", kept.path)
+        file.unlink(missing_ok=True)  # ext4 flushes a file that replaces another, and losing this one costs nothing
+        kept.save(file)
 
     def _kept_file(self, when: str, path: str) -> Path:
         return self.folder / f"{when}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:24]}.json"

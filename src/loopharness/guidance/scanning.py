@@ -11,6 +11,7 @@ from typing import cast
 from ast_grep_py import Config, SgNode, SgRoot
 
 from loopharness.guidance.pack import Detector, Severity
+from loopharness.guidance.parsing import parse_around
 from loopharness.guidance.spans import Spans, changed_spans
 from loopharness.support.errors import HarnessError
 from loopharness.support.secrets import redact
@@ -106,7 +107,7 @@ def _matches(path: str, text: str, spans: Spans, detectors: Sequence[Detector]) 
             rules.setdefault("tsx" if with_jsx else str(detector.language), []).append(detector)
     found = list(_regex_matches(text, spans, [detector for detector in detectors if detector.regex]))
     for language, of_language in rules.items():
-        found += _rule_matches(SgRoot(text, language).root(), spans, of_language)
+        found += _rule_matches(parse_around(text, language, spans, of_language), spans, of_language)
     one_a_line = {(match.detector.id, match.first): match for match in found if spans.touch(match.first, match.last)}
     return iter(one_a_line.values())
 
