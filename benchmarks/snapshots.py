@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import BARE_PYTHON, Row, bare_python, hook, launch, side_by_side, start_resident
-
 from support.sandbox import Sandbox
 
 FILES = 50_000
