@@ -13,6 +13,7 @@ const ROOT = dirname(dirname(fileURLToPath(import.meta.url)))
 const TAKEN_MS = 2_000
 const TOOL_HOOK_MS = 60_000
 const MCP_START_MS = 30_000
+const MAX_SUBAGENTS = 10_000
 
 // Like the matchers in hooks/hooks.json. Each tool that `execute` calls comes through the hooks by itself.
 const LOADS_CONTEXT = new Set(["read", "skill"])
@@ -30,7 +31,7 @@ function launch(directory, env, payload, timeout) {
     child.stdout.on("data", (chunk) => stdout.push(chunk))
     child.stderr.on("data", (chunk) => stderr.push(chunk))
     child.on("error", reject)
-    child.on("close", (status) => resolve({ status, stdout: text(stdout), stderr: text(stderr) }))
+    child.on("close", (status) => resolve({ status, stdout: joined(stdout), stderr: joined(stderr) }))
     child.stdin.on("error", () => {}) // outside a loop project it leaves without reading
     child.stdin.end(payload)
   })
@@ -56,14 +57,18 @@ async function askResident(path, directory, env, payload) {
       const start = reply.indexOf("\n") + 1
       const [status, out, err] = reply.toString("utf8", 1, start).split(" ").map(Number)
       if (reply.length !== start + out + err) return
-      resolve({ status, stdout: reply.toString("utf8", start, start + out), stderr: reply.toString("utf8", start + out) })
+      resolve({
+        status,
+        stdout: reply.toString("utf8", start, start + out),
+        stderr: reply.toString("utf8", start + out),
+      })
       socket.destroy()
     })
     socket.write(Buffer.concat([Buffer.from(`${request.length}\n`), request]))
   }).finally(() => closeSync(folder))
 }
 
-const text = (chunks) => Buffer.concat(chunks).toString()
+const joined = (chunks) => Buffer.concat(chunks).toString()
 
 class Core {
   constructor(directory) {
@@ -107,7 +112,7 @@ const unreachable = (cause) =>
 // With two copies installed, only the one loaded last speaks for a folder: an approval must not be asked for twice.
 const loaded = (globalThis[Symbol.for("loopharness.bridges")] ??= [])
 
-/** `host` has `session(id)`, `usage(id)`, `notify(id, text)` and `mcpServers()`, each in its version's own terms. */
+/** `host` has `session(id)`, `children(id)`, `notify(id, text)` and `mcpServers()`, each in its version's own terms. */
 class Bridge {
   sessions = new Map()
 
@@ -140,7 +145,7 @@ class Bridge {
     return { block: withAgentNames(reply.block), context: withAgentNames(reply.context) }
   }
 
-  /** What belongs in the system prompt. It is kept for a turn, so that the provider's prompt cache holds. */
+  /** What belongs in the system prompt. It is kept until `refresh`, so that the provider's prompt cache holds. */
   async briefing(id) {
     const session = await this.session(id)
     if (session.root !== session) return undefined
@@ -149,6 +154,7 @@ class Bridge {
     return (await session.briefing).context
   }
 
+  /** Makes the next `briefing` ask again. A start or a compaction that is still untold keeps its `source`. */
   async refresh(id, source = "refresh") {
     const session = await this.session(id)
     if (!session.source || session.source === "refresh") session.source = source
@@ -177,7 +183,7 @@ class Bridge {
 
   async typed(id, command_name, command_args) {
     await this.briefing(id)
-    const reply = await this.ask("UserPromptExpansion", id, { command_name, command_args, ...(await this.usage(id)) })
+    const reply = await this.ask("UserPromptExpansion", id, { command_name, command_args, usage: await this.usage(id) })
     await this.refresh(id)
     if (reply.block) await this.host.notify(id, reply.block)
     return reply
@@ -187,13 +193,21 @@ class Bridge {
   async turnEnded(id, fields) {
     const { root } = await this.session(id)
     const event = root.id === id ? "Stop" : "SubagentStop"
-    const { block, context } = await this.ask(event, id, { ...fields, ...(await this.usage(id)) })
+    const { block, context } = await this.ask(event, id, { ...fields, usage: await this.usage(id) })
     await this.refresh(id)
     return block && paragraphs(block, context)
   }
 
+  /** What a session and each subagent below it have used. Unmeasured if the host will not say. */
   async usage(id) {
-    return { usage: await this.host.usage(id).catch(() => undefined) }
+    const below = async ({ id, tokens, cost }) => {
+      const children = await this.host.children(id)
+      return [{ tokens, cost }, ...(await Promise.all(children.map(below))).flat()]
+    }
+    return this.host
+      .session(id)
+      .then(below)
+      .catch(() => undefined)
   }
 
   async close(stillWorking = new Set()) {
@@ -214,8 +228,8 @@ const EDIT_TOOLS = /\b(Edit|Write)\b/
 
 /** Each of our files in `folder`, as its one-line frontmatter fields with its `body` and `path`. */
 function documents(folder, file = "") {
-  const paths = existsSync(join(ROOT, folder)) ? readdirSync(join(ROOT, folder)).map((name) => join(ROOT, folder, name, file)) : []
-  return paths
+  return readdirSync(join(ROOT, folder))
+    .map((name) => join(ROOT, folder, name, file))
     .filter((path) => path.endsWith(".md") && existsSync(path))
     .flatMap((path) => {
       const [, header, body] = readFileSync(path, "utf8").match(/^---\r?\n(.*?)\r?\n---\r?\n(.*)$/s) ?? []
@@ -241,17 +255,14 @@ async function server({ client, directory }) {
     return data
   }
   const session = (id) => data(client.session.get({ path: { id } }))
-  const usage = async (id) => {
-    const [{ tokens, cost }, children] = await Promise.all([session(id), data(client.session.children({ path: { id } }))])
-    return [{ tokens, cost }, ...(await Promise.all(children.map((child) => usage(child.id)))).flat()]
-  }
+  const children = (id) => data(client.session.children({ path: { id } }))
   const notify = async (_id, message) => {
     if (headless) process.stderr.write(`${message}\n`)
     else await client.tui.showToast({ body: { title: "loopharness", message, variant: "info", duration: 15_000 } })
   }
   let config = {}
   const commands = new Set()
-  const bridge = new Bridge(directory, { session, usage, notify, mcpServers: () => Object.keys(config.mcp ?? {}) })
+  const bridge = new Bridge(directory, { session, children, notify, mcpServers: () => Object.keys(config.mcp ?? {}) })
 
   // v1 does not wait for idle handlers, and may repeat an event. So each session's take turns, once for each reply.
   const idling = new Map()
@@ -276,9 +287,12 @@ async function server({ client, directory }) {
       if (context && output.content) output.content.push({ type: "text", text: context })
       else if (context) output.output = paragraphs(output.output, context)
     },
-    async "shell.env"(_input, { env }) {
+    async "chat.message"({ sessionID, agent }) {
+      if (agent) (await bridge.session(sessionID)).agent = agent // a task can be resumed as another agent
+    },
+    async "shell.env"({ sessionID }, { env }) {
       env.PATH = withOurCli(env.PATH ?? process.env.PATH)
-      env.LOOPHARNESS_IN_TOOL = "1"
+      if (sessionID) env.OPENCODE_SESSION_ID = (await bridge.session(sessionID)).root.id // as v2 sets it
     },
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
       const briefing = sessionID && (await bridge.briefing(sessionID))
@@ -298,18 +312,23 @@ async function server({ client, directory }) {
       if (type !== "session.idle") return
       const id = properties.sessionID
       const handled = Promise.resolve(idling.get(id)).then(() => idle(id))
-      idling.set(id, handled.catch((error) => notify(id, `loopharness: ${error.message}`)).catch(() => {}))
+      idling.set(
+        id,
+        handled.catch((error) => notify(id, `loopharness: ${error.message}`)).catch(() => {}),
+      )
     },
     async config(settings) {
       config = settings
+      config.command ??= {}
+      config.agent ??= {}
       for (const { name, description, body } of documents("commands")) {
         commands.add(name)
-        ;(config.command ??= {})[name] = { description, template: body }
+        config.command[name] = { description, template: body }
       }
       for (const agent of documents("agents")) {
         const permission = Object.fromEntries(denied(agent, "bash", "task").map((name) => [name, "deny"]))
         const ours = { mode: "subagent", description: agent.description, prompt: agent.body, permission }
-        ;(config.agent ??= {})[agent.name] = { ...ours, ...config.agent[agent.name] }
+        config.agent[agent.name] = { ...ours, ...config.agent[agent.name] }
       }
       config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), join(ROOT, "skills")] }
     },
@@ -322,122 +341,151 @@ async function server({ client, directory }) {
 
 // ---- v2 ----
 
+/** A notice is a message that wakes nobody. During a turn it would cost a model call, so it waits for the end. */
+class Notices {
+  working = new Map()
+
+  constructor(session) {
+    this.session = session
+  }
+
+  async add(sessionID, text) {
+    if (this.working.has(sessionID)) this.working.get(sessionID).push(text)
+    else await this.show(sessionID, text)
+  }
+
+  turnIsOn(sessionID) {
+    if (!this.working.has(sessionID)) this.working.set(sessionID, [])
+  }
+
+  async flush(sessionID) {
+    const waiting = this.working.get(sessionID)?.splice(0) ?? []
+    if (waiting.length) await this.show(sessionID, waiting.join("\n")).catch(() => {})
+  }
+
+  async flushAsTurnsEnd(events) {
+    for await (const { type, data } of events) {
+      if (!/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) continue
+      this.flush(data.sessionID)
+      this.working.delete(data.sessionID)
+    }
+  }
+
+  show(sessionID, text) {
+    return this.session.synthetic({ sessionID, text, description: text, resume: false })
+  }
+}
+
+const v2Call = ({ tool, input, id, agent }) => ({
+  tool_name: tool,
+  tool_input: input,
+  tool_use_id: id,
+  agent_type: agent,
+})
+
+async function watchTools({ tool, permission, shell }, bridge) {
+  await tool.hook("execute.after", async (event) => {
+    const failed = event.status === "error" || Boolean(event.result.metadata?.exit)
+    const text = await bridge.afterTool(event.sessionID, v2Call(event), failed)
+    if (!text || !event.result) return
+    const { content = [] } = event.result
+    const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content
+    event.result = { ...event.result, content: [...blocks, { type: "text", text }] }
+  })
+  // `fetch` inside the `execute` tool raises no tool hook, only this.
+  await permission.hook("evaluate", async (event) => {
+    if (event.action !== "webfetch" || ["GET", "HEAD"].includes(event.metadata?.method ?? "GET")) return
+    const call = v2Call({ tool: "fetch", input: event.metadata, id: event.source?.id, agent: event.agent })
+    await bridge
+      .beforeTool(event.sessionID, call)
+      .catch(({ message }) => Object.assign(event, { effect: "deny", message }))
+  })
+  await shell.hook("create.before", ({ env }) => {
+    env.PATH = withOurCli(env.PATH)
+  })
+}
+
+async function watchTurns({ session }, bridge, notices) {
+  // v2 does not wait for MCP servers, so a headless job names those that its first request must offer.
+  await session.hook("prompt", async () => {
+    const deadline = Date.now() + MCP_START_MS
+    for (const name of process.env.LOOPHARNESS_AWAIT_MCP?.match(/\S+/g) ?? []) {
+      while (Date.now() < deadline && !(await bridge.host.mcpServers()).includes(name)) await sleep(20)
+    }
+  })
+  await session.hook("context", async ({ sessionID, system }) => {
+    notices.turnIsOn(sessionID)
+    const text = await bridge.briefing(sessionID)
+    if (text) system.push({ type: "text", text })
+  })
+  await session.hook("compaction", async ({ sessionID, system }) => {
+    const text = await bridge.compacting(sessionID)
+    if (text) system.push({ type: "text", text })
+  })
+  await session.hook("experimental.idle", async ({ sessionID, background }) => {
+    const last = (await session.context({ sessionID })).findLast((message) => message.type === "assistant")
+    const text = await bridge.turnEnded(sessionID, {
+      last_assistant_message: textOf(last?.content ?? []),
+      background_work: background.some((work) => work.sessionID === sessionID),
+      can_resume: true,
+    })
+    if (!text) return
+    await notices.flush(sessionID)
+    await session.synthetic({ sessionID, text, description: text.split("\n")[0] })
+  })
+}
+
+async function addMarkdown({ command, agent, skill, session }, bridge, notices) {
+  async function execute({ name, body }, { sessionID, prompt: { text: words, files }, delivery }) {
+    const { block, context } = await bridge.typed(sessionID, name, words)
+    await notices.flush(sessionID)
+    const filled = body.includes("$ARGUMENTS") ? body.replaceAll("$ARGUMENTS", () => words) : paragraphs(body, words)
+    if (!block) await session.prompt({ sessionID, text: paragraphs(filled, context), files, delivery })
+  }
+  await command.transform((commands) => {
+    for (const ours of documents("commands")) {
+      commands.add({ name: ours.name, description: ours.description, execute: (typed) => execute(ours, typed) })
+    }
+  })
+  await agent.transform((agents) => {
+    for (const ours of documents("agents")) {
+      const rules = denied(ours, "shell", "subagent").map((action) => ({ action, resource: "*", effect: "deny" }))
+      agents.update(ours.name, (theirs) => {
+        Object.assign(theirs, { mode: "subagent", description: ours.description, system: ours.body })
+        theirs.permissions.push(...rules)
+      })
+    }
+  })
+  await skill.transform((skills) => {
+    for (const { name, description, body, path } of documents("skills", "SKILL.md")) {
+      skills.add({ id: name, name, description, path, content: body })
+    }
+  })
+}
+
 async function setup(context) {
   if (!context.tool?.hook) return undefined // v1 calls this too
   const { session, tool } = context
-
-  // A notice is a message that wakes nobody. Sent during a turn it would cost a model call, so it waits for the end.
-  const working = new Map()
-  const show = (sessionID, text) => session.synthetic({ sessionID, text, description: text, resume: false })
-  async function showWaiting(id) {
-    const notices = working.get(id)?.splice(0) ?? []
-    if (notices.length) await show(id, notices.join("\n")).catch(() => {})
-  }
+  const notices = new Notices(session)
   const bridge = new Bridge(context.location.directory, {
     session: (sessionID) => session.get({ sessionID }),
-    usage: (sessionID) => session.get({ sessionID }).then(({ tokens, cost }) => [{ tokens, cost }]),
-    notify: async (id, text) => (working.has(id) ? working.get(id).push(text) : show(id, text)),
+    children: async (parentID) => (await session.list({ parentID, limit: MAX_SUBAGENTS })).data,
+    notify: (sessionID, text) => notices.add(sessionID, text),
     mcpServers: async () => [...new Set((await tool.list()).flatMap(({ options }) => options?.namespace ?? []))],
   })
+  await tool.hook("execute.before", (event) => bridge.beforeTool(event.sessionID, v2Call(event)))
 
-  const call = (event) => ({ tool_name: event.tool, tool_input: event.input, tool_use_id: event.id, agent_type: event.agent })
-  await tool.hook("execute.before", (event) => bridge.beforeTool(event.sessionID, call(event)))
-
+  // From here on a failure is only logged: one that escaped would unload the gate.
+  const log = (error) => console.error(`loopharness: this opencode refused a hook (${error.message}).`)
+  for (const register of [watchTools, watchTurns, addMarkdown]) await register(context, bridge, notices).catch(log)
   const closing = new AbortController()
-  async function followTurns() {
-    for await (const { type, data } of context.event.subscribe({ signal: closing.signal })) {
-      if (!/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) continue
-      showWaiting(data.sessionID)
-      working.delete(data.sessionID)
-    }
-  }
-  followTurns().catch(() => {})
-
-  const addToSystem = (event, text) => text && event.system.push({ type: "text", text })
-  const registrations = [
-    () =>
-      tool.hook("execute.after", async (event) => {
-        const failed = event.status === "error" || Boolean(event.result.metadata?.exit)
-        const text = await bridge.afterTool(event.sessionID, call(event), failed)
-        if (!text || !event.result) return
-        const { content = [] } = event.result
-        const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content
-        event.result = { ...event.result, content: [...blocks, { type: "text", text }] }
-      }),
-    // `fetch` inside the `execute` tool raises no tool hook, only this.
-    () =>
-      context.permission.hook("evaluate", async (event) => {
-        if (event.action !== "webfetch" || ["GET", "HEAD"].includes(event.metadata?.method ?? "GET")) return
-        await bridge
-          .beforeTool(event.sessionID, call({ ...event, tool: "fetch", input: event.metadata, id: event.source?.id }))
-          .catch(({ message }) => Object.assign(event, { effect: "deny", message }))
-      }),
-    // v2 does not wait for MCP servers, so a headless job names those that its first request must offer.
-    () =>
-      session.hook("prompt", async () => {
-        const deadline = Date.now() + MCP_START_MS
-        for (const name of process.env.LOOPHARNESS_AWAIT_MCP?.match(/\S+/g) ?? []) {
-          while (Date.now() < deadline && !(await bridge.host.mcpServers()).includes(name)) await sleep(20)
-        }
-      }),
-    () => context.shell.hook("create.before", ({ env }) => void (env.PATH = withOurCli(env.PATH))),
-    () =>
-      session.hook("context", async (event) => {
-        if (!working.has(event.sessionID)) working.set(event.sessionID, [])
-        addToSystem(event, await bridge.briefing(event.sessionID))
-      }),
-    () => session.hook("compaction", async (event) => void addToSystem(event, await bridge.compacting(event.sessionID))),
-    () =>
-      session.hook("experimental.idle", async ({ sessionID, background }) => {
-        const last = (await session.context({ sessionID })).findLast((message) => message.type === "assistant")
-        const text = await bridge.turnEnded(sessionID, {
-          last_assistant_message: textOf(last?.content ?? []),
-          background_work: background.some((work) => work.sessionID === sessionID),
-          can_resume: true,
-        })
-        if (!text) return
-        await showWaiting(sessionID)
-        await session.synthetic({ sessionID, text, description: text.split("\n")[0] })
-      }),
-    () =>
-      context.command.transform((commands) => {
-        for (const { name, description, body } of documents("commands")) {
-          async function execute({ sessionID, prompt, delivery }) {
-            const reply = await bridge.typed(sessionID, name, prompt.text)
-            await showWaiting(sessionID)
-            const filled = body.includes("$ARGUMENTS") ? body.replaceAll("$ARGUMENTS", () => prompt.text) : paragraphs(body, prompt.text)
-            if (!reply.block) await session.prompt({ sessionID, text: paragraphs(filled, reply.context), files: prompt.files, delivery })
-          }
-          commands.add({ name, description, execute })
-        }
-      }),
-    () =>
-      context.agent.transform((agents) => {
-        for (const ours of documents("agents")) {
-          agents.update(ours.name, (agent) => {
-            Object.assign(agent, { mode: "subagent", description: ours.description, system: ours.body })
-            agent.permissions.push(...denied(ours, "shell", "subagent").map((action) => ({ action, resource: "*", effect: "deny" })))
-          })
-        }
-      }),
-    () =>
-      context.skill.transform((skills) => {
-        for (const { name, description, body, path } of documents("skills", "SKILL.md")) {
-          skills.add({ id: name, name, description, path, content: body })
-        }
-      }),
-  ]
-  for (const register of registrations) {
-    try {
-      await register()
-    } catch (error) {
-      console.error(`loopharness: this opencode refused a hook (${error.message}). The gate is still on.`)
-    }
-  }
+  Promise.resolve()
+    .then(() => notices.flushAsTurnsEnd(context.event.subscribe({ signal: closing.signal })))
+    .catch(log)
 
   return async () => {
     closing.abort()
-    await bridge.close(new Set(working.keys())) // a reload in the middle of a turn ends no session
+    await bridge.close(new Set(notices.working.keys())) // a reload in the middle of a turn ends no session
   }
 }
 

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,9 +10,9 @@ import pytest
 
 from loopharness.hosts.installing import INSTALLERS
 from support.conversations import HOSTS, put_on_path, request_id
+from support.git_server import served_plugin
 from support.plugin_copy import copy_plugin
-from support.sandbox import REPOSITORY, Sandbox
-from support.waiting import eventually
+from support.sandbox import REPOSITORY
 
 pytestmark = pytest.mark.host
 
@@ -29,18 +27,8 @@ def configure(**settings):
 
 @pytest.fixture
 def git_url(tmp_path):
-    """This work tree as a repository, served on loopback."""
-    served = Sandbox(copy_plugin(tmp_path / "served/loopharness.git"))
-    served.sh("git init -q --template= && git add -A && git commit -qm release")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    daemon = Path(served.git("--exec-path"), "git-daemon")
-    options = ["--export-all", "--listen=127.0.0.1", f"--port={port}", f"--base-path={served.root.parent}"]
-    with subprocess.Popen([daemon, *options]) as process:
-        url = f"git://127.0.0.1:{port}/loopharness.git"
-        eventually(lambda: served.run(["git", "ls-remote", url]).returncode == 0)
-        yield url
-        process.terminate()
+    with served_plugin(tmp_path / "served") as (url, _):
+        yield f"git+{url}"
 
 
 @pytest.mark.parametrize("version", VERSIONS)

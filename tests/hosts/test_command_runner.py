@@ -107,6 +107,12 @@ def test_credentials_reach_neither_the_file_nor_the_error(run):
     assert key not in run.saved.read_text() + transcript.error
 
 
+def test_a_private_key_printed_line_by_line_is_not_saved(run):
+    lines = ["-----BEGIN " + "PRIVATE KEY-----", "bm90IGEga2V5", "-----END PRIVATE KEY-----"]
+    run('while read -r line; do echo "$line"; sleep 0.02; done', "\n".join(lines) + "\n")
+    assert lines[1] not in run.saved.read_text()
+
+
 @pytest.mark.parametrize(
     ("host", "answer", "partial"),
     [

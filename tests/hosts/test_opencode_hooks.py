@@ -92,10 +92,10 @@ def test_a_call_that_cannot_be_read_is_held(project, tool, arguments):
     assert (status, message[:4]) == (2, "Held")
 
 
-def test_no_person_types_in_an_opencode_that_a_tool_started(monkeypatch):
+def test_no_person_types_in_an_opencode_that_the_sessions_own_shell_started(monkeypatch):
     typed = payload("UserPromptExpansion", command_name="loop-approve", command_args="abc")
     assert decode(typed).kind is EventKind.TYPED_COMMAND
-    monkeypatch.setenv("LOOPHARNESS_IN_TOOL", "1")
+    monkeypatch.setenv("OPENCODE_SESSION_ID", "ses_1")
     assert decode(typed) is None
 
 

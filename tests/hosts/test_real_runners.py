@@ -1,13 +1,18 @@
 """Each runner on its real host."""
 
+import json
 import os
 import sys
 from pathlib import Path
 
 import pytest
 
+from loopharness.hosts.installing import INSTALLERS
+from loopharness.hosts.programs import credentials_in
 from loopharness.hosts.registry import get_runner
 from loopharness.hosts.runner import Job, ToolUse
+from loopharness.support import processes
+from support.guided import SWALLOWS
 from support.real_hosts import host_environment
 
 pytestmark = pytest.mark.host
@@ -68,9 +73,18 @@ def test_a_gated_run_is_measured_saved_without_its_key_and_resumed(trial, model)
 
     assert (second.error, second.answer, second.session, second.usage.tokens) == ("", "Two.", first.session, 110)
     assert "One." in str(model.requests[-1]["messages"])
-    for session_file in [*trial.home.glob(".claude/projects/*/*.jsonl"), *trial.home.glob(".pi/agent/sessions/*/*")]:
-        whole = trial.runner.parse(session_file)
-        assert (whole.error, whole.answer, whole.usage.tokens, len(whole.steps)) == ("", "Two.", 440, 4)
+    if trial.host.startswith("opencode"):
+        export = ["session", "export", "--standalone"] if trial.host == "opencode2" else ["export"]
+        exported = processes.run(["opencode", *export, first.session], cwd=trial.project.root, env=trial.env)
+        (trial.home / "export.json").write_bytes(exported.stdout)
+    [session_file] = [
+        path
+        for files in ("export.json", ".claude/projects/*/*.jsonl", ".pi/*/sessions/*/*")
+        for path in trial.home.glob(files)
+    ]
+    whole = trial.runner.parse(session_file)
+    assert (whole.error, whole.answer, whole.usage.tokens, len(whole.steps)) == ("", "Two.", 440, 4)
+    assert (whole.steps[1].failed, "/loop-approve" in whole.steps[1].result) == (True, True)
 
 
 def test_a_judge_has_no_tools_and_an_api_error_is_an_error(trial, model):
@@ -82,15 +96,50 @@ def test_a_judge_has_no_tools_and_an_api_error_is_an_error(trial, model):
     assert (transcript.answer, transcript.rate_limited, transcript.usage.usd) == ("", False, None)
 
 
+@pytest.mark.parametrize("trial", ["opencode1"], indirect=True)
+def test_saved_logins_are_lent_unless_they_would_be_renewed(trial, tmp_path):
+    logins = {"anthropic": {"type": "api", "key": "from-the-login"}, "other": {"type": "oauth", "expires": 1}}
+    (tmp_path / "auth.json").write_text(json.dumps(logins))
+    outer = {"PATH": trial.env["PATH"], "HOME": str(trial.home), "OPENCODE_AUTH_FILE": str(tmp_path / "auth.json")}
+    assert trial.runner.preflight(outer, fresh_home=True) is None
+    env = trial.runner.isolated_env(outer, trial.home)
+    assert json.loads(env["OPENCODE_AUTH_CONTENT"]) == {"anthropic": logins["anthropic"]}
+    assert credentials_in(env) == ["from-the-login"]
+
+
+@pytest.mark.parametrize("trial", ["pi"], indirect=True)
+def test_on_pi_a_bad_edit_gets_its_finding(trial, model):
+    model.play([{"tool": "write", "input": {"path": "bad.py", "content": SWALLOWS}}])
+    assert "[python/swallowed-exception]" in trial.run("go", allow_tools=True).steps[0].result
+
+
+@pytest.mark.parametrize("trial", ["pi"], indirect=True)
+def test_a_host_with_no_budget_of_its_own_is_stopped_at_ours(trial, model):
+    model.play([trial.shell("sleep 60")])
+    transcript = trial.run("go", allow_tools=True, with_plugin=False, max_usd=0.0001)
+    assert (transcript.error, transcript.interrupted) == ("stopped at the budget of $0.0001", False)
+
+
+@pytest.mark.parametrize("trial", ["claude"], indirect=True)
+def test_an_installed_plugin_is_not_loaded_twice_and_an_unknown_price_is_unmeasured(trial, model, monkeypatch):
+    for name, value in trial.env.items():
+        monkeypatch.setenv(name, value)
+    installer, here = INSTALLERS["claude-code"], trial.project.root
+    installed = installer.install(here)
+    transcript = trial.run("go", model="home-made", options={"extra_args": ["--include-hook-events"]})
+    assert trial.saved.read_text().count('"subtype":"hook_started"') == 2  # SessionStart and Stop
+    assert (transcript.usage.tokens, transcript.usage.usd) == (110, None)
+    assert installer.uninstall(here) == [installed]
+
+
 @pytest.mark.parametrize("trial", ["claude"], indirect=True)
 def test_a_rate_limit_is_told_apart(trial, model):
     model.play([{"status": 429, "error": "slow down"}])
     assert trial.run("go", with_plugin=False).rate_limited
 
 
-@pytest.mark.parametrize("trial", ["claude", "opencode1", "opencode2"], indirect=True)
 def test_the_agent_can_call_an_mcp_server(trial, model):
     model.play([{"tool": "mcp__stubs__shout" if trial.host == "claude" else "stubs_shout", "input": {"text": "hi"}}])
     server = [sys.executable, str(Path(__file__).parents[1] / "support/mcp_server.py")]
-    transcript = trial.run("go", mcp_servers={"stubs": server})
+    transcript = trial.run("go", mcp_servers={"stubs": server}, allow_tools=trial.host == "pi")
     assert "shout: HI" in next(step.result for step in transcript.steps if isinstance(step, ToolUse))

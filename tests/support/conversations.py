@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -30,8 +31,13 @@ def request_id(refusal):
     return found[1]
 
 
+def _blocks(message):
+    content = message["content"]
+    return content if isinstance(content, list) else [{"type": "text", "text": content}]
+
+
 class Conversation:
-    """A session. `say` and `type` script the model's turns, and return the tool results that the model then saw."""
+    """A session. `say` and `type` return the tool results that the model then saw."""
 
     def __init__(self, project, model):
         self.project, self.model = project, model
@@ -54,9 +60,14 @@ class Conversation:
         return self.new_results()
 
     def new_results(self):
-        messages = (message for request in self.model.requests for message in request.get("messages", ()))
-        blocks = (block for message in messages if isinstance(message["content"], list) for block in message["content"])
-        results = {b["tool_use_id"]: text_of(b.get("content")) for b in blocks if b["type"] == "tool_result"}
+        """Each with all that the host added after it, since Claude Code sends a hook's context as further text."""
+        results = {}
+        for request in self.model.requests:
+            messages = request.get("messages", [])
+            latest = itertools.takewhile(lambda message: message["role"] != "assistant", reversed(messages))
+            blocks = [block for message in latest for block in _blocks(message)]
+            for result in (block for block in blocks if block["type"] == "tool_result"):
+                results.setdefault(result["tool_use_id"], text_of(result.get("content")) + text_of(blocks))
         new = [text for call, text in results.items() if call not in self._seen]
         self._seen.update(results)
         return new
@@ -124,7 +135,8 @@ class _Opencode(Conversation):
     def request(self, path, body=None):
         if self.server is None:
             self._serve()
-        headers = {"Content-Type": "application/json", "Authorization": f"Basic {base64.b64encode(b'opencode:test').decode()}"}
+        login = base64.b64encode(b"opencode:test").decode()
+        headers = {"Content-Type": "application/json", "Authorization": f"Basic {login}"}
         data = None if body is None else json.dumps(body).encode()
         with urllib.request.urlopen(urllib.request.Request(self.url + path, data, headers), timeout=120) as response:
             return json.loads(response.read() or "null")

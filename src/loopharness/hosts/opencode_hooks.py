@@ -35,8 +35,8 @@ _BLANKS = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
 def decode(payload: dict[str, Any]) -> Event | None:
     """None for an event that is not ours. Raises on a payload that is not what the plugin sends."""
     kind = _EVENTS.get(payload["hook_event_name"])
-    # In an opencode that an agent's shell started, no person is typing.
-    if kind is None or (kind is EventKind.TYPED_COMMAND and os.environ.get("LOOPHARNESS_IN_TOOL")):
+    started_by_its_own_agent = os.environ.get("OPENCODE_SESSION_ID") == payload["session_id"]
+    if kind is None or (kind is EventKind.TYPED_COMMAND and started_by_its_own_agent):
         return None
     cwd = Path(payload["cwd"])
     agent = payload.get("agent_type") or ""

@@ -48,7 +48,7 @@ _EVERY_PROGRAM_NEEDS = [
     "no_proxy",
     "LOOPHARNESS_RESIDENT",
 ]
-_CREDENTIAL_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS|AUTH_CONTENT|TOKEN_BEDROCK)$")
+_CREDENTIAL_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS|TOKEN_BEDROCK)$")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ def isolate(env: Mapping[str, str], home: Path, needed: Iterable[str]) -> dict[s
 
 def credentials_in(env: Mapping[str, str]) -> list[str]:
     """The values to keep out of whatever is stored of a job with this environment."""
-    return [value for name, value in env.items() if _CREDENTIAL_NAME.search(name)]
+    in_logins = re.findall(r'"(?:key|access|refresh|token)":\s*"([^"]+)"', env.get("OPENCODE_AUTH_CONTENT", ""))
+    return [value for name, value in env.items() if _CREDENTIAL_NAME.search(name)] + in_logins
 
 
 def passes_credentials(env: Mapping[str, str]) -> bool:

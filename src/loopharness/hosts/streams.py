@@ -1,6 +1,5 @@
 """What the runners share: running a host while its JSON lines are saved, redacted, and read into a transcript."""
 
-import itertools
 import json
 import os
 import re
@@ -104,7 +103,7 @@ def text_of(content: str | list[Message] | None) -> str:
 
 def read_saved(path: Path, reader: Reader) -> Transcript:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
             for line in lines:
                 reader.feed(line, decode_line(line))
     except OSError as error:
@@ -135,7 +134,7 @@ def run_host(
             on_output=recorder.add,
             cancelled=lambda: recorder.flooded or over_budget() or bool(job.interrupt and job.interrupt()),
         )
-        recorder.flush()
+        recorder.close()
 
     transcript = reader.finish()
     transcript.seconds = finished.seconds
@@ -160,6 +159,7 @@ class _Recorder:
     def __init__(self, reader: Reader, file: BinaryIO, credentials: list[str]) -> None:
         self.reader, self.file, self.credentials = reader, file, credentials
         self.pending, self.received = bytearray(), 0
+        self.text: list[str] = []
 
     @property
     def flooded(self) -> bool:
@@ -170,26 +170,33 @@ class _Recorder:
         whole, newline, rest = chunk.rpartition(b"\n")
         if newline:
             self.pending += whole + newline
-            self.flush()
+            self._take_lines()
         self.pending += rest
 
-    def flush(self) -> None:
-        lines = (raw.decode(errors="replace") for raw in self.pending.splitlines(keepends=True))
-        decoded = ((line, decode_line(line)) for line in lines)
-        wanted = [(line, message) for line, message in decoded if not message or self.reader.worth_saving(message)]
-        self.pending.clear()
-        for is_text, run in itertools.groupby(wanted, key=lambda pair: pair[1] is None):
-            if is_text:  # redacted as one piece, since a private key spans lines
-                self.file.write(redact("".join(line for line, _ in run), self.credentials).encode())
-            else:
-                self.file.writelines(self._redacted(line, message).encode() for line, message in run)
-        self.file.flush()
-        for line, message in wanted:
-            self.reader.feed(line, message)
+    def close(self) -> None:
+        self._take_lines()
+        self._save_text()
 
-    def _redacted(self, line: str, message: Message | None) -> str:
-        clean = redact_json(message, self.credentials)
-        return line if clean == message else json.dumps(clean) + "\n"
+    def _take_lines(self) -> None:
+        for raw in self.pending.splitlines(keepends=True):
+            line = raw.decode(errors="replace")
+            if (message := decode_line(line)) is None:
+                self.text.append(line)
+            elif self.reader.worth_saving(message):
+                self._save_text()
+                clean = redact_json(message, self.credentials)
+                self.file.write((line if clean == message else json.dumps(clean) + "\n").encode())
+                self.file.flush()
+            else:
+                continue
+            self.reader.feed(line, message)
+        self.pending.clear()
+
+    def _save_text(self) -> None:
+        """Lines that are not JSON are redacted together, since a private key spans several."""
+        if self.text:
+            self.file.write(redact("".join(self.text), self.credentials).encode())
+            self.text.clear()
 
 
 def _skill_file_read(tool: str, arguments: Mapping[str, Any]) -> str:

@@ -11,6 +11,7 @@ from loopharness.support.files import write_atomic
 from loopharness.support.plugin_folder import plugin_folder
 
 _GATE_EXTENSION = Path(__file__).with_name("pi_gate.js")
+_MCP_EXTENSION = Path(__file__).with_name("pi_mcp.js")
 
 
 class PiRunner:
@@ -35,8 +36,6 @@ class PiRunner:
         return isolate(env, home, MODEL_VARIABLES) | {"PI_OFFLINE": "1"}  # no update checks or downloads
 
     def run(self, job: Job) -> Transcript:
-        if job.mcp_servers:
-            return Transcript(error="pi has no MCP client, so it cannot be given test tools")
         argv = [PI.name, "--print", "--mode", "json"]
         argv += ["--model", job.model] if job.model else []
         argv += ["--session", job.resume] if job.resume else []
@@ -45,6 +44,9 @@ class PiRunner:
             argv.append("--no-tools")
         elif not job.allow_tools:
             argv += ["--tools", "read,grep,find,ls"]  # pi has no permission prompts to refuse the others
+        if job.mcp_servers:
+            argv += ["--extension", str(_MCP_EXTENSION)]
+            env["LOOPHARNESS_MCP_SERVERS"] = json.dumps(dict(job.mcp_servers))
         if job.with_plugin:
             argv += ["--extension", str(_GATE_EXTENSION)]
             env["LOOPHARNESS_HOOK"] = str(plugin_folder() / "hooks/run")

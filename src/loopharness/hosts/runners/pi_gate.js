@@ -1,18 +1,27 @@
-// A pi extension for headless runs: it puts each call that can change something to the gate, in Claude Code's words.
+// A pi extension for headless runs: it tells our hook of each tool call, in Claude Code's words.
 
 import { spawnSync } from "node:child_process"
 
-const edit = (tool_name) => (input) => ({ tool_name, tool_input: { ...input, file_path: input.path.replace(/^@/, "") } })
-const TOOLS = { bash: (input) => ({ tool_name: "Bash", tool_input: input }), write: edit("Write"), edit: edit("Edit") }
+const TOOLS = new Map(Object.entries({ bash: "Bash", write: "Write", edit: "Edit", read: "Read" }))
+
+/** The hook's `hookSpecificOutput`. Anything but a clean answer is a refusal. */
+function ask(hook_event_name, { toolName, toolCallId, input }, { cwd, sessionManager }) {
+  if (!TOOLS.has(toolName)) return {}
+  const tool_input = { ...input, file_path: input.path?.replace(/^@/, "") } // pi drops that mark too
+  const call = { tool_name: TOOLS.get(toolName), tool_input, tool_use_id: toolCallId }
+  const payload = { hook_event_name, session_id: sessionManager.getSessionId(), cwd, ...call }
+  const hook = spawnSync(process.env.LOOPHARNESS_HOOK, { cwd, input: JSON.stringify(payload), encoding: "utf8" })
+  if (hook.status !== 0) return { permissionDecisionReason: hook.stderr || "Held: the gate did not answer." }
+  return JSON.parse(hook.stdout || "{}").hookSpecificOutput ?? {}
+}
 
 export default function (pi) {
-  pi.on("tool_call", (event, { cwd, sessionManager }) => {
-    if (!Object.hasOwn(TOOLS, event.toolName)) return
-    const call = { ...TOOLS[event.toolName](event.input), tool_use_id: event.toolCallId }
-    const payload = { hook_event_name: "PreToolUse", session_id: sessionManager.getSessionId(), cwd, ...call }
-    const hook = spawnSync(process.env.LOOPHARNESS_HOOK, { cwd, input: JSON.stringify(payload), encoding: "utf8" })
-    if (hook.status !== 0) return { block: true, reason: hook.stderr || "Held: the loopharness gate did not answer." }
-    const reason = JSON.parse(hook.stdout || "{}").hookSpecificOutput?.permissionDecisionReason
+  pi.on("tool_call", (event, context) => {
+    const reason = event.toolName !== "read" && ask("PreToolUse", event, context).permissionDecisionReason
     return reason ? { block: true, reason } : undefined
+  })
+  pi.on("tool_result", (event, context) => {
+    const text = ask(event.isError ? "PostToolUseFailure" : "PostToolUse", event, context).additionalContext
+    return text ? { content: [...event.content, { type: "text", text }] } : undefined
   })
 }
