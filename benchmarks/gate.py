@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+
 from measure import (
     BARE_PYTHON,
     HOOK,

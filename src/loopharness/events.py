@@ -60,6 +60,7 @@ class Event:
     session_tokens: int | None = None  # TYPED_COMMAND, TURN_END: totals so far, from a host that gives no transcript
     session_usd: float | None = None
     background_work: bool = False  # TURN_END: tasks are still running, so a later one will come
+    background_commands: tuple[str, ...] = ()  # of each such task, where the host says; "" for one with no command
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,6 +33,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
     cwd = Path(payload.get("cwd") or ".").absolute()
     has_call = kind in (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL)
     attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+    background = [*(payload.get("background_tasks") or ()), *(payload.get("session_crons") or ())]
     return Event(
         kind=kind,
         host=NAME,
@@ -49,7 +50,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
         command=command.removeprefix(_OURS),
         command_arguments=payload.get("command_args") or "",
         last_message=payload.get("last_assistant_message") or "",
-        background_work=bool(payload.get("background_tasks") or payload.get("session_crons")),
+        background_work=bool(background),
+        background_commands=tuple(task.get("command") or "" for task in background),
     )
 
 

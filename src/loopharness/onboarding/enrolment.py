@@ -30,7 +30,7 @@ def disable(project: Project, *, only_evals: bool) -> None:
 
 
 def repositories_in(workspace: Path) -> Iterator[Project]:
-    """Each git repository at most WORKSPACE_DEPTH folders down. One inside another, such as a dependency, is skipped."""
+    """Each git repository at most WORKSPACE_DEPTH folders down, but for those inside another."""
     workspace = workspace.resolve()
     for name, folders, _ in os.walk(workspace):
         folder = Path(name)

@@ -32,7 +32,7 @@ auto_push: true
 
 max_iterations: 10
 replan_max: 2
-escalation: Stop and tell a person when a criterion still fails after the allowed replans, or only an approval is missing.
+escalation: Stop and tell a person when a criterion still fails after the allowed replans.
 """
 
 
