@@ -46,7 +46,7 @@ class Context:
 
     def run_of(self, session: str) -> str | None:
         """The id of the active run, if it belongs to `session`."""
-        run = ActiveRun.load(self.active_run_file)
+        run = ActiveRun.load_if_sound(self.active_run_file)
         return run.id if run and run.session == session else None
 
 

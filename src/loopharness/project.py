@@ -83,23 +83,31 @@ class Project:
 
     def enrol(self, *, evals: bool | None = None) -> None:
         """Only ever for something that a person did. `evals=None` keeps the earlier choice."""
-        earlier = self.enrolment or Enrolment()
+        earlier = Enrolment.load_if_sound(self._enrolment_file) or Enrolment()
         Enrolment(evals=earlier.evals if evals is None else evals).save(self._enrolment_file)
 
     def withdraw(self) -> None:
         self._enrolment_file.unlink(missing_ok=True)
 
+    @property
+    def sessions_dir(self) -> Path:
+        return self.state_dir / "sessions"
+
+    @property
+    def told_dir(self) -> Path:
+        return self.shared_dir / "told"
+
     def session_dir(self, session: str) -> Path:
         """Where features keep notes on one session. The id comes from a payload, so it is not trusted as a path."""
         plain = re.fullmatch(r"[\w-]{1,80}", session, re.ASCII)
-        return self.state_dir / "sessions" / (session if plain else _digest(session))
+        return self.sessions_dir / (session if plain else _digest(session))
 
     def first_time(self, topic: str) -> bool:
         """True once per project for each `topic`: for what a person should be told only once."""
         try:
-            (private_folder(self.shared_dir / "told") / _digest(topic)).touch(exist_ok=False)
-        except FileExistsError:
-            return False
+            (private_folder(self.told_dir) / _digest(topic)).touch(exist_ok=False)
+        except OSError as error:
+            return not isinstance(error, FileExistsError)  # on a full disk, twice is better than never
         return True
 
     def marker(self, name: str) -> Path:
@@ -127,8 +135,8 @@ def find_checkout(start: Path) -> Checkout | None:
         if os.path.isfile(dot_git / "HEAD"):
             git_dir = dot_git.resolve()
             return Checkout(folder, git_dir, git_dir)
-        if os.path.isfile(dot_git):
-            git_dir = _follow(dot_git, prefix="gitdir: ")
+        # Some tools leave an empty `.git` file, and a worktree's can point at a repository that is gone.
+        if os.path.isfile(dot_git) and os.path.isfile((git_dir := _follow(dot_git, prefix="gitdir: ")) / "HEAD"):
             common = git_dir / "commondir"
             return Checkout(folder, git_dir, _follow(common) if common.is_file() else git_dir)
     return None

@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from loopharness.config.model import KEYS, RuleBlock, Verbatim, safety_of
+from loopharness.support.errors import InputError
+
+MAX_LINES = 5000
+MAX_VALUE_CHARACTERS = 8000
 
 _BULLET = r"(?:[-*+•]|\d{1,3}[.)])[ \t]+"
 _SETTING = re.compile(
@@ -15,7 +19,8 @@ _SETTING = re.compile(
 _LIST_ITEM = re.compile(rf"[ \t]*{_BULLET}(?P<item>.+)")
 _FENCE = re.compile(r"[ \t]*(?:```|~~~)")
 _RULE_BLOCK = re.compile(r"^[ \t]*(?:rules|tiers)[ \t]*:", re.MULTILINE | re.IGNORECASE)
-_COMMENT = re.compile(r"^[ \t]*<!--.*?-->|<!--[^\n]*?-->", re.MULTILINE | re.DOTALL)
+# One that is never closed is matched too, and kept, so that the search does not start again at each later `<!--`.
+_COMMENT = re.compile(r"(?ms)(?:^[ \t]*<!--.*?(?=-->|\Z)|<!--[^\n]*?(?=-->|$))(?P<closed>-->)?")
 _BY_LETTERS = {key.replace("_", ""): key for key in KEYS}
 _SAFETY_BY_LETTERS = [letters for letters, key in _BY_LETTERS.items() if safety_of(key)]
 
@@ -30,8 +35,15 @@ class Setting:
 
 
 def scan(text: str, file: str) -> Iterator[Setting | RuleBlock]:
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text) if "-->" in text else text
+    """Raises an InputError on reaching a limit, having yielded all that came before."""
+    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n") if comment["closed"] else comment[0], text)
     lines = text.replace("\u00a0", " ").replace("\u200b", "").split("\n")
+    yield from _found_in(lines[:MAX_LINES], file)
+    if any(lines[MAX_LINES:]):
+        raise InputError(f"{file} is longer than the limit of {MAX_LINES:,} lines.")
+
+
+def _found_in(lines: list[str], file: str) -> Iterator[Setting | RuleBlock]:
     number, fence_end = 0, 0
     while number < len(lines):
         line = lines[number]
@@ -48,11 +60,14 @@ def scan(text: str, file: str) -> Iterator[Setting | RuleBlock]:
         elif setting := _setting(line, file, number - 1):
             items = [] if setting.value else list(_list_below(lines, number))
             separator = "|" if setting.key == "extra_gates" else " "
-            yield (
-                replace(setting, value=separator.join(_clean(setting.key, item) for item in items))
-                if items
-                else setting
-            )
+            value = separator.join(_clean(setting.key, item) for item in items)
+            yield replace(setting, value=_within_limit(value, setting.where)) if items else setting
+
+
+def _within_limit(value: str, where: str) -> str:
+    if len(value) > MAX_VALUE_CHARACTERS:
+        raise InputError(f"The value at {where} is longer than the limit of {MAX_VALUE_CHARACTERS:,} characters.")
+    return value
 
 
 def _list_below(lines: list[str], start: int) -> Iterator[str]:
@@ -71,7 +86,8 @@ def _setting(line: str, file: str, index: int) -> Setting | None:
     close = [letters] if letters in _BY_LETTERS else difflib.get_close_matches(letters, _SAFETY_BY_LETTERS, 1, 0.8)
     if not close:
         return None
-    key, value = _BY_LETTERS[close[0]], match["value"].strip()
+    where = f"{file}:{index + 1}"
+    key, value = _BY_LETTERS[close[0]], _within_limit(match["value"].strip(), where)
     if line.lstrip().startswith("|"):
         value = re.split(r"(?<!\\)\|", value)[0].replace(r"\|", "|")
     elif match["open"] and not match["close"] and value.endswith(match["open"]):
@@ -82,7 +98,7 @@ def _setting(line: str, file: str, index: int) -> Setting | None:
     return Setting(
         key=key,
         value=_clean(key, value),
-        where=f"{file}:{index + 1}",
+        where=where,
         plain=line.startswith(f"{key}:"),
         misspelt=misspelt,
     )

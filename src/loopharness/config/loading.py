@@ -1,8 +1,9 @@
 """From config files to one Config. This never fails: a mistake tightens the policy and is reported."""
 
+import contextlib
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 from loopharness.config.lines import Setting, scan
 from loopharness.config.model import KEYS, Config, Problem, RuleBlock, safety_of
 from loopharness.support.errors import InputError
-from loopharness.support.files import read_typed
+from loopharness.support.files import MAX_TYPED_BYTES, read_typed
 from loopharness.support.posix_regex import compile_extended
 
 _REPEATABLE = ("extra_gates", "require_skill")
@@ -35,7 +36,7 @@ def load_config(files: Sequence[Path]) -> Config:
 class _Reading:
     """What one file says."""
 
-    def __init__(self, found: Iterable[Setting | RuleBlock] = ()) -> None:
+    def __init__(self, found: Iterable[Setting | RuleBlock]) -> None:
         self.values: dict[str, Any] = {}
         self.problems: list[Problem] = []
         found = list(found)
@@ -77,7 +78,7 @@ class _Reading:
 
     def _valid_gates(self, setting: Setting) -> tuple[str, ...]:
         # ` #` is text in a regex, but a person may have meant a comment. Holding both readings is the stricter.
-        readings = dict.fromkeys(filter(None, (setting.value, re.split(r"\s+#\s", setting.value)[0])))
+        readings = dict.fromkeys(filter(None, (setting.value, re.split(r"\s#\s", setting.value)[0].rstrip())))
         if not (reason := _regex_error(setting.value)):
             return tuple(pattern for pattern in readings if not _regex_error(pattern))
         self._report(
@@ -104,10 +105,19 @@ def _read(file: Path) -> _Reading:
     try:
         return _Reading(scan(read_typed(file), str(file)))
     except InputError as error:
-        reading = _Reading()
-        reading.values = {key: safety.unreadable for key in _STRICT_WHEN_UNREADABLE if (safety := safety_of(key))}
+        reading = _Reading(_legible_gates(file))
+        reading.values |= {key: safety.unreadable for key in _STRICT_WHEN_UNREADABLE if (safety := safety_of(key))}
         reading.problems = [Problem(str(file), f"{error} Until then the strictest settings apply.")]
         return reading
+
+
+def _legible_gates(file: Path) -> Iterator[Setting | RuleBlock]:
+    """The safety keys and rules that can still be made out. Without them, one bad byte would lift a person's gates."""
+    with contextlib.suppress(OSError, InputError):
+        if file.is_file():
+            with file.open(encoding="utf-8-sig", errors="ignore") as stream:
+                text = stream.read(MAX_TYPED_BYTES).replace("\0", "")
+            yield from (item for item in scan(text, str(file)) if isinstance(item, RuleBlock) or safety_of(item.key))
 
 
 def _is_placeholder(setting: Setting) -> bool:

@@ -7,7 +7,7 @@ from loopharness.context import Context
 from loopharness.gate.decision import Decision, decide, shell_call
 from loopharness.gate.enforcement import describe
 from loopharness.gate.requests import SHELL, Request, close_request
-from loopharness.gate.safety_net import save_discards
+from loopharness.gate.safety_net import NO_SNAPSHOT_PIN, save_discards
 from loopharness.project import project_at
 from loopharness.support import processes
 from loopharness.support.errors import HarnessError
@@ -32,8 +32,9 @@ def check_unchanged(request: Request) -> Decision:
     if not Path(subject.cwd).is_dir():
         raise HarnessError(f"The folder of request {request.id} is gone: {subject.cwd}")
     decision = decide(shell_call(subject.command, Path(subject.cwd)), _home(request), agent=request.agent)
-    if decision.pins != subject.pins:
-        changes = [f"  was: {pin}" for pin in subject.pins if pin not in decision.pins]
+    asked = [pin for pin in subject.pins if pin != NO_SNAPSHOT_PIN]
+    if list(decision.pins) != asked:
+        changes = [f"  was: {pin}" for pin in asked if pin not in decision.pins]
         changes += [f"  now: {pin}" for pin in decision.pins if pin not in subject.pins]
         raise HarnessError("\n".join(["The command would no longer do what was asked, so it was not run.", *changes]))
     return decision
@@ -42,8 +43,10 @@ def check_unchanged(request: Request) -> Decision:
 def run_now(request: Request) -> int:
     """Run the request's command, once, and return its exit status."""
     context, decision = _home(request), check_unchanged(request)
+    decision = save_discards(decision, context, summary=request.summary, session=request.session)
+    if NO_SNAPSHOT_PIN in decision.pins and NO_SNAPSHOT_PIN not in request.subject.pins:
+        raise HarnessError(f"The command was not run. {decision.held[-1].why}")
     close_request(context, request)
-    save_discards(decision, context, summary=request.summary, session=request.session)
     details = {"id": request.id, "run": request.run, "by": "approve --run", **describe(decision)}
     context.journal.append("gate.approved", request.summary, session=request.session, **details)
     status = processes.run_in_terminal(["bash", "-c", request.subject.command], cwd=request.subject.cwd)

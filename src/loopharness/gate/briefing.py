@@ -1,11 +1,12 @@
 """Telling the agent the policy, and the person when it has a mistake or has become looser."""
 
+import contextlib
 from typing import Any
 
 from loopharness.config.model import KEYS, Config, Problem, safety_of
 from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply
-from loopharness.support.records import DamagedRecordError, Record
+from loopharness.support.records import Record
 
 _RULE_BLOCKS = "rules and tiers"
 
@@ -51,20 +52,19 @@ def _session_start(event: Event, context: Context) -> Reply:
 
 def _report_loosening(_event: Event, context: Context) -> Reply | None:
     path, now = context.project.state_dir / "policy.json", _policy(context.config)
-    try:
-        before = PolicyInForce.load(path)
-    except DamagedRecordError:
-        before = None
+    before = PolicyInForce.load_if_sound(path)
     if before and before.values == now:
         return None
-    PolicyInForce(values=now).save(path)
+    with contextlib.suppress(OSError):  # on a full disk the agent must still hear the policy
+        PolicyInForce(values=now).save(path)
     looser = [
         key for key, old in (before.values if before else {}).items() if key in now and _is_looser(key, old, now[key])
     ]
     if not looser:
         return None
     changes = ", ".join(key if key == _RULE_BLOCKS else f"{key} is now {_shown(now[key])}" for key in looser)
-    context.journal.append("policy.loosened", changes)
+    with contextlib.suppress(OSError):
+        context.journal.append("policy.loosened", changes)
     return Reply(notice=f"loopharness: the policy in force has become looser: {changes}.")
 
 

@@ -13,8 +13,14 @@ from loopharness.gate.decision import Decision, decide
 from loopharness.gate.requests import SHELL, Subject, record_request
 from loopharness.gate.safety_net import save_discards
 from loopharness.rules.verdict import Tier
-from loopharness.support.files import private_folder
-from loopharness.support.secrets import redact
+from loopharness.support.records import Record
+from loopharness.support.secrets import redact, redact_json
+
+
+class Question(Record):
+    """What the host's dialog is asking about, kept for the journal until the call runs."""
+
+    details: dict[str, list[str]]
 
 
 def enforce(event: Event, call: ToolCall, context: Context) -> Reply | None:
@@ -22,7 +28,9 @@ def enforce(event: Event, call: ToolCall, context: Context) -> Reply | None:
     if decision.verdict.tier is Tier.REVERSIBLE:
         return None
     summary, session = summarise(call), event.session
-    if not decision.held:
+    will_ask = event.can_ask and not context.run_of(session)
+    # The snapshot comes first whenever the call may run, so that a person approves knowing if it failed.
+    if not decision.held or (decision.approvable and (will_ask or grants.awaits(context, _exact(call)))):
         decision = save_discards(decision, context, summary=summary, session=session)
     if not decision.held:
         context.journal.append("gate.noted", summary, session=session, agent=event.agent, **describe(decision))
@@ -34,31 +42,28 @@ def enforce(event: Event, call: ToolCall, context: Context) -> Reply | None:
 
     subject = subject_of(call, decision)
     if request_id := grants.spend(context, subject, session):
-        save_discards(decision, context, summary=summary, session=session)
         context.journal.append(
             "gate.approved", summary, session=session, id=request_id, by="grant", **describe(decision)
         )
         return None
-    if event.can_ask and not context.run_of(session):
+    if will_ask:
         return _ask(event, call, context, decision)
     return _refuse(event, context, decision, subject, summary)
 
 
 def record_answer(event: Event, call: ToolCall, context: Context) -> None:
     """A call that we asked about has run, so the person said yes."""
-    question = _question_file(event, call, context)
-    if question.exists():
-        details = json.loads(question.read_bytes())
-        question.unlink()
-        context.journal.append("gate.approved", summarise(call), session=event.session, by="dialog", **details)
+    file = _question_file(event, call, context)
+    if question := Question.load_if_sound(file):
+        file.unlink(missing_ok=True)
+        context.journal.append("gate.approved", summarise(call), session=event.session, by="dialog", **question.details)
 
 
 def subject_of(call: ToolCall, decision: Decision) -> Subject:
-    is_shell = call.kind is ToolKind.SHELL
     return Subject(
         action=decision.held[0].action,
-        tool=SHELL if is_shell else call.name,
-        command=call.command if is_shell else json.dumps(call.arguments, sort_keys=True),
+        tool=SHELL if call.kind is ToolKind.SHELL else call.name,
+        command=_exact(call),
         cwd=str(call.cwd.resolve()),
         pins=decision.pins,
     )
@@ -80,14 +85,15 @@ def describe(decision: Decision) -> dict[str, list[str]]:
     }
 
 
+def _exact(call: ToolCall) -> str:
+    return call.command if call.kind is ToolKind.SHELL else json.dumps(call.arguments, sort_keys=True)
+
+
 def _ask(event: Event, call: ToolCall, context: Context, decision: Decision) -> Reply:
     summary = summarise(call)
     with contextlib.suppress(OSError):
-        save_discards(decision, context, summary=summary, session=event.session)
         context.journal.append("gate.asked", summary, session=event.session, agent=event.agent, **describe(decision))
-        question = _question_file(event, call, context)
-        private_folder(question.parent)
-        question.write_text(redact(json.dumps(describe(decision))))
+        Question(details=redact_json(describe(decision))).save(_question_file(event, call, context))
     return Reply(block=_with_problems(decision.reasons, context), ask=True)
 
 
@@ -112,4 +118,4 @@ def _with_problems(message: str, context: Context) -> str:
 
 def _question_file(event: Event, call: ToolCall, context: Context) -> Path:
     name = hashlib.sha256(f"{call.id} {call.command}".encode(errors="replace")).hexdigest()[:24]
-    return context.project.session_dir(event.session) / f"asked-{name}"
+    return context.project.session_dir(event.session) / f"asked-{name}.json"

@@ -6,7 +6,7 @@ from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply
 from loopharness.gate import grants
 from loopharness.gate.decision import decide, shell_call
-from loopharness.gate.enforcement import enforce, record_answer
+from loopharness.gate.enforcement import Question, enforce, record_answer
 from loopharness.gate.requests import Request, find_request, waiting
 from loopharness.project import Project
 from loopharness.support.errors import HarnessError
@@ -46,7 +46,7 @@ def _approve(event: Event, context: Context) -> Reply:
                 )
         for request in requests:
             grants.grant(context, request, by="/loop-approve")
-    except HarnessError as error:
+    except (HarnessError, OSError) as error:
         return Reply(block=str(error))
     approved = "\n".join(f"Approved once, for 15 minutes ({request.id}): {request.summary}" for request in requests)
     return Reply(notice=approved, context=f"{approved}\nMake that call again now, unchanged and from the same folder.")
@@ -68,7 +68,7 @@ def preload() -> None:
     from loopharness.rules import user_rules
 
     user_rules.preload()
-    for model in (Config, ActiveRun, Request):
+    for model in (Config, ActiveRun, Question, Request):
         model.model_rebuild()
 
 

@@ -5,11 +5,13 @@ import hashlib
 import json
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from loopharness.context import Context
 from loopharness.support.errors import HarnessError
-from loopharness.support.records import DamagedRecordError, Model, Record
+from loopharness.support.files import locked
+from loopharness.support.records import Model, Record
 
 KEEP_SECONDS = 7 * 24 * 3600
 SHELL = "shell"
@@ -57,9 +59,8 @@ def record_request(
         agent=agent,
         created=time.time(),
     )
-    folder = _folder(context)
     slot = hashlib.sha256(json.dumps([run or session, subject.tool, subject.command, subject.cwd]).encode()).hexdigest()
-    request.save(folder / f"{slot[:24]}.json")
+    request.save(requests_dir(context) / f"{slot[:24]}.json")
     context.journal.append(
         "gate.held",
         summary,
@@ -80,9 +81,11 @@ def waiting(context: Context) -> list[Request]:
 
 def find_request(context: Context, request_id: str) -> Request:
     wanted = re.sub(r"\W", "", request_id).lower()
-    for request in waiting(context):
-        if request.id == wanted:
-            return request
+    found = [request for request in waiting(context) if request.id == wanted]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise HarnessError(f"More than one request has the id {wanted}. Have the agent ask again in a new session.")
     raise HarnessError(
         f"Nothing waits under the id {request_id!r}. It may have been approved, or replaced by a newer request. "
         "`loopharness approve` lists what waits."
@@ -90,23 +93,29 @@ def find_request(context: Context, request_id: str) -> Request:
 
 
 def close_request(context: Context, request: Request) -> None:
-    """Only one caller can close a request, so that it is granted or run at most once."""
-    for path, stored in _stored(context).items():
-        if stored.id == request.id:
-            with contextlib.suppress(FileNotFoundError):
-                path.unlink()
+    with answering(context, request) as file:
+        file.unlink()
+
+
+@contextlib.contextmanager
+def answering(context: Context, request: Request) -> Iterator[Path]:
+    """The request's file, for the caller to remove or rename. Only one can, so it is granted or run at most once."""
+    with approval_lock(context):
+        for path, stored in _stored(context).items():
+            if (stored.id, stored.subject) == (request.id, request.subject):
+                yield path
                 return
     raise HarnessError(f"Request {request.id} has already been answered.")
 
 
-def _folder(context: Context) -> Path:
+def approval_lock(context: Context) -> contextlib.AbstractContextManager[None]:
+    return locked(context.project.shared_dir / "approval.lock")
+
+
+def requests_dir(context: Context) -> Path:
     return context.project.shared_dir / "requests"
 
 
 def _stored(context: Context) -> dict[Path, Request]:
-    stored = {}
-    for path in _folder(context).glob("*.json"):
-        with contextlib.suppress(DamagedRecordError):
-            if (request := Request.load(path)) and time.time() - request.created < KEEP_SECONDS:
-                stored[path] = request
-    return stored
+    loaded = {path: Request.load_if_sound(path) for path in requests_dir(context).glob("*.json")}
+    return {path: found for path, found in loaded.items() if found and time.time() - found.created < KEEP_SECONDS}

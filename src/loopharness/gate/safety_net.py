@@ -13,6 +13,9 @@ from loopharness.rules.verdict import Discard, Finding
 from loopharness.support.errors import HarnessError
 from loopharness.vcs.snapshots.capture import take_snapshot
 
+# Among a decision's pins when its snapshot failed.
+NO_SNAPSHOT_PIN = f"{UNSAVEABLE.id}: "
+
 
 def save_discards(decision: Decision, context: Context, *, summary: str, session: str) -> Decision:
     """Snapshot each work tree that the call discards from. If that fails, the decision that comes back is held."""

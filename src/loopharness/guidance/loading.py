@@ -37,7 +37,7 @@ def load_pack(folder: Path, cache_dir: Path | None = None) -> Pack:
     if pack is None or pack.stamp != stamp:
         pack = _read(folder, list(files), stamp)
         if cache:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(HarnessError, OSError):
                 pack.save(cache)
     _in_memory[folder] = pack
     return pack

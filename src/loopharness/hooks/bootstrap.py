@@ -67,7 +67,8 @@ def _await_build(folder: Path, patience: float) -> None:
             if time.monotonic() > deadline:
                 raise HarnessError("its runtime is still being built")
             time.sleep(0.05)
-    if not os.access(runtime.python_of(folder), os.X_OK):
+    python = runtime.python_of(folder)
+    if not (os.access(python, os.X_OK) and python.stat().st_size):
         raise HarnessError(
             failure.read_text() if failure.exists() else f"its runtime could not be built in {folder.parent}"
         )

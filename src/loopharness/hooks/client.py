@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 TAKEN_SECONDS = 2
 GATE_SECONDS = 25
+_SOURCE = __file__.rsplit("/", 3)[0]
 
 
 def exchange(connection: _socket.socket, request: bytes, payload: bytes) -> None:
@@ -43,22 +44,32 @@ def exchange(connection: _socket.socket, request: bytes, payload: bytes) -> None
 
 def socket_path(runtime: str) -> str:
     """One resident per user, copy of the code and set of namespaces, since the commands that it runs inherit those."""
-    parts = [posix.stat(__file__).st_ino]
+    folder = posix.stat(__file__.rpartition("/")[0])  # package managers hard-link a file between versions
+    parts = [folder.st_dev, folder.st_ino]
     if sys.platform == "linux" and posix.access("/proc/self/ns", 0):
         parts += [posix.stat("/proc/self/ns/" + kind).st_ino for kind in ("mnt", "net", "pid")]
     return f"{runtime}/resident-{posix.getuid()}/{hash(tuple(parts)) & 0xFFFFFFFFFFFF:x}.sock"
 
 
 def _slow_path() -> "ModuleType":
-    sys.path.insert(0, __file__.rsplit("/", 3)[0])
+    sys.path.insert(0, _SOURCE)
     from loopharness.hooks import fresh
 
     return fresh
 
 
 def main() -> None:
-    host, runtime = sys.argv[1:]
     payload = sys.stdin.buffer.read()
+    try:
+        call(sys.argv[1], sys.argv[2], payload)
+    except Exception as error:  # Python's own exit status would let the tool run
+        sys.path.insert(0, _SOURCE)
+        from loopharness.hooks import last_resort
+
+        last_resort.leave(payload, f"its hook crashed with {type(error).__name__}: {error}")
+
+
+def call(host: str, runtime: str, payload: bytes) -> None:
     try:
         cwd = posix.getcwdb()
     except OSError:

@@ -4,9 +4,11 @@ import contextlib
 import importlib
 import json
 import os
+import re
 import traceback
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from loopharness.context import Context
 from loopharness.events import Event, EventKind, Reply
@@ -24,6 +26,7 @@ HOSTS = {"claude-code": "loopharness.hosts.claude_hooks", "opencode": "loopharne
 _GATE = "loopharness.gate.events"
 FEATURES = (
     "loopharness.gate.briefing",
+    "loopharness.hooks.housekeeping",
     "loopharness.audit.events",
     "loopharness.loop.events",
     "loopharness.guidance.events",
@@ -32,6 +35,7 @@ FEATURES = (
     "loopharness.evals.events",
     _GATE,
 )
+_HALF_PAIR = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # the rest stand for bytes of a path that is not UTF-8
 
 
 def answer(host: str, raw: bytes) -> tuple[int, str, str]:
@@ -40,7 +44,7 @@ def answer(host: str, raw: bytes) -> tuple[int, str, str]:
     try:
         adapter = importlib.import_module(HOSTS[host])
         try:
-            payload = json.loads(raw)
+            payload = _parse(raw)
             event = adapter.decode(payload)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise HarnessError(f"the host's payload is malformed ({type(error).__name__}: {error})") from error
@@ -63,7 +67,7 @@ def dispatch(event: Event, context: Context) -> Reply:
             # Work that a failed step did not prove must not be pushed by the next one.
             notice = f"loopharness: {_describe(error, context)}. Run `loopharness doctor`."
             reply = reply.then(Reply(notice=notice, final=event.kind is EventKind.TURN_END))
-        if reply.block or reply.final:
+        if reply.block or (reply.final and event.kind is not EventKind.BEFORE_TOOL):  # nothing skips the gate
             break
     return reply
 
@@ -83,6 +87,14 @@ def rehearse() -> None:
 
 def _modules() -> list[ModuleType]:
     return [importlib.import_module(name) for name in (*HOSTS.values(), *FEATURES)]
+
+
+def _parse(raw: bytes) -> Any:
+    """Half of a surrogate pair is judged as U+FFFD, which is what a host puts in its place when it runs the call."""
+    payload = json.loads(raw)
+    if b"\\ud" not in raw:
+        return payload
+    return json.loads(_HALF_PAIR.sub("\ufffd", json.dumps(payload, ensure_ascii=False)))
 
 
 def _context_of(event: Event) -> Context | None:

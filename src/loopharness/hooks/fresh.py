@@ -16,8 +16,8 @@ from loopharness.support import locations, processes
 def answer(
     request: bytes, payload: bytes, exchange: Callable[[socket.socket, bytes, bytes], None], resident_socket: str
 ) -> NoReturn:
-    ours, theirs = socket.socketpair()
     try:
+        ours, theirs = socket.socketpair()
         if os.fork() == 0:
             ours.close()
             _work(theirs)

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import gc
 import os
+import resource
 import select
 import signal
 import socket
@@ -18,17 +19,20 @@ from loopharness.support.files import private_folder
 IDLE_SECONDS = 15 * 60
 _CHECK_SECONDS = 5
 _TAKEN, _STALE = b"t", b"s"
+_INHERITED_LIMITS = (resource.RLIMIT_FSIZE, resource.RLIMIT_CPU, resource.RLIMIT_AS)
 
 
 def main(socket_path: Path) -> None:
+    if any(resource.getrlimit(kind)[0] != resource.RLIM_INFINITY for kind in _INHERITED_LIMITS):
+        return  # one caller's `ulimit` must not become every later caller's
     folder = private_folder(socket_path.parent)
     if folder.stat().st_uid != os.getuid():
         return
     folder.chmod(0o700)
     os.chdir(folder)
-    lock = os.open(socket_path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600)
-    if not _acquire(lock):
+    if (lock := _claim(socket_path.with_suffix(".lock"), tries=10)) is None:  # an outdated one may be on its way out
         return
+    _clear_dead_residents(folder)
     os.ftruncate(lock, 0)
     os.write(lock, b"%d\n" % os.getpid())
 
@@ -56,13 +60,25 @@ def main(socket_path: Path) -> None:
             socket_path.unlink(missing_ok=True)
 
 
-def _acquire(lock: int) -> bool:
-    for _ in range(10):  # an outdated resident may be on its way out
-        with contextlib.suppress(BlockingIOError):
+def _claim(path: Path, *, tries: int = 1) -> int | None:
+    """The locked file's descriptor, or None when another process holds it."""
+    for attempt in range(tries):
+        time.sleep(0.02 if attempt else 0)
+        lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        with contextlib.suppress(BlockingIOError, FileNotFoundError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
-        time.sleep(0.02)
-    return False
+            if os.path.samestat(os.fstat(lock), path.stat()):  # else it was cleared away while we waited
+                return lock
+        os.close(lock)
+    return None
+
+
+def _clear_dead_residents(folder: Path) -> None:
+    for path in folder.glob("*.lock"):
+        if (lock := _claim(path)) is not None:
+            path.with_suffix(".sock").unlink(missing_ok=True)
+            path.unlink()
+            os.close(lock)
 
 
 def _lend_worker(listener: socket.socket, lock: int, socket_path: Path, code: list[str], version: list[int]) -> bool:

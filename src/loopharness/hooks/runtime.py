@@ -3,6 +3,7 @@
 import fcntl
 import shutil
 import sys
+import time
 from pathlib import Path
 
 from loopharness.support import locations, processes
@@ -10,6 +11,7 @@ from loopharness.support.errors import HarnessError
 from loopharness.support.files import private_folder, write_atomic
 
 _BUILD_SECONDS = 900
+_UNUSED_SECONDS = 30 * 24 * 3600
 _PROBE = (
     "import importlib.util, ast_grep_py, click, filelock, jq, platformdirs, psutil, pydantic.main, tree_sitter, "
     "tree_sitter_bash, yaml; names = 'anthropic genai_prices jinja2 junitparser pluggy rich'.split(); "
@@ -44,6 +46,7 @@ def ensure(runtime: Path) -> None:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not works(runtime):
                 _build(runtime)
+                remove_unused(runtime.parent)
     except OSError as error:
         raise HarnessError(
             f"the runtime cannot be built in {runtime.parent} ({error.strerror}); "
@@ -66,6 +69,14 @@ def _build(runtime: Path) -> None:
     message = f"the runtime could not be built; it needs a package index once, and either uv or venv and pip ({reason})"
     write_atomic(failure_file(runtime), message)
     raise HarnessError(message)
+
+
+def remove_unused(home: Path) -> None:
+    """The runtimes of earlier releases. A resident's folder marks one as ours, and changes whenever one starts."""
+    for other in home.iterdir():
+        starts = [folder.stat().st_mtime for folder in other.glob("resident-[0-9]*")]
+        if starts and (other / "pyvenv.cfg").exists() and time.time() - max(starts) > _UNUSED_SECONDS:
+            shutil.rmtree(other, ignore_errors=True)
 
 
 def _recipes(draft: Path) -> list[list[list[str | Path]]]:

@@ -15,12 +15,14 @@ from loopharness.context import Context
 from loopharness.gate.briefing import config_problems
 from loopharness.guidance.library import Library
 from loopharness.hooks import runtime
+from loopharness.hooks.housekeeping import damaged_records
 from loopharness.hosts.installing import Installer, hosts_on_path
 from loopharness.onboarding.scratch_session import ScratchSession
 from loopharness.project import CONFIG_NAME, Project, find_project
 from loopharness.support.errors import HarnessError
 from loopharness.support.files import read_typed, write_atomic
 from loopharness.support.plugin_folder import plugin_folder
+from loopharness.support.records import DamagedRecordError
 from loopharness.vcs.git import Git
 
 TESTED_VERSIONS = {"claude-code": ("2.1.358",), "opencode": ("1.19.5", "2.2.5"), "git": ("2.39.5",)}
@@ -49,6 +51,7 @@ def examine(folder: Path) -> Iterator[Finding]:
     checks |= {host.name: partial(_host, host, folder) for host in hosts}
     if project := find_project(folder):
         checks |= {"config": partial(_config, Context(project)), "project": partial(_project, project)}
+        checks |= {"state": partial(_state, project)}
     for topic, check in checks.items():
         try:
             for state, detail in check():
@@ -142,6 +145,24 @@ def _config(context: Context) -> Results:
             State.NOTE,
             f"`implementer: {config.implementer}` is kept but not acted on: your host's agent does the work.",
         )
+
+
+def _state(project: Project) -> Results:
+    for folder in dict.fromkeys((project.shared_dir, project.state_dir, project.loop_dir)):
+        existing = next(one for one in (folder, *folder.parents) if one.exists())
+        try:
+            with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+                probe.write(b"?")
+        except OSError as error:
+            raise HarnessError(
+                f"{existing} cannot be written ({error.strerror}), so nothing can be approved or saved. "
+                "Free some space, or mend its permissions."
+            ) from error
+    damaged = damaged_records(project)
+    for path in damaged:
+        yield State.FAILED, str(DamagedRecordError(path))
+    if not damaged:
+        yield State.OK, f"{project.state_dir} can be written, and its records are whole."
 
 
 def _project(project: Project) -> Results:

@@ -17,7 +17,7 @@ _CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
-_ESCAPE_OR_BRACKET = re.compile(r"\\.|\[(\^?)(\]?(?:\[:\w+:\]|[^\]])*+)\]", re.DOTALL)
+_ESCAPE_OR_BRACKET = re.compile(r"\\.|\[(\^?)(\]?(?:\[:\w+:\]|[^\]])*+)(\]?)", re.DOTALL)
 _MEMBER = re.compile(r"\[:(\w+):\]|\\[dsw]|[^-]")
 _WORD_EDGES = {r"\<": r"\b(?=\w)", r"\>": r"\b(?<=\w)"}
 
@@ -28,11 +28,15 @@ def compile_extended(pattern: str, flags: int = 0) -> re.Pattern[str]:
         return re.compile(_ESCAPE_OR_BRACKET.sub(_translate, pattern), flags)
     except (OverflowError, RecursionError) as error:
         raise re.error("the pattern is too large") from error
+    except ValueError as error:  # inline flags that contradict each other
+        raise re.error(str(error)) from error
 
 
 def _translate(match: re.Match[str]) -> str:
     if match[2] is None:
         return _WORD_EDGES.get(match[0], match[0])
+    if not match[3]:
+        raise re.error("a `[` is not closed")
     return f"[{match[1]}{_MEMBER.sub(_translate_member, match[2])}]"
 
 

@@ -75,6 +75,8 @@ def run(
         )
     except OSError as error:
         raise LaunchError(f"Cannot run {argv[0]}: {error.strerror} ({error.filename}).") from error
+    except ValueError as error:  # a NUL or a lone surrogate, which no argument can hold
+        raise LaunchError(f"Cannot run {argv[0]!r}: {error}.") from error
     stdout, stderr = _Tail(keep), _Tail(keep)
     timed_out = was_cancelled = False
     with process, _tethered(process.pid) if tether else contextlib.nullcontext():

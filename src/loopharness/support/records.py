@@ -1,6 +1,8 @@
 """Small JSON files that we store, each with a format version."""
 
+import contextlib
 import json
+import re
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -9,9 +11,14 @@ from pydantic import BaseModel, ConfigDict
 from loopharness.support.errors import HarnessError, NewerFormatError
 from loopharness.support.files import write_atomic
 
+_LEADING_VERSION = re.compile(rb'\s*\{\s*"version":\s*(\d+)')
+
 
 class DamagedRecordError(HarnessError):
     """A stored file is not what we wrote."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged. Move it away, and loopharness starts a new one.")
 
 
 class Model(BaseModel):
@@ -33,9 +40,20 @@ class Record(Model):
             return cls.model_validate(fields)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (ValueError, KeyError, TypeError) as error:
-            raise DamagedRecordError(f"{path} is damaged. Move it away, and loopharness starts a new one.") from error
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise DamagedRecordError(path) from error
+
+    @classmethod
+    def load_if_sound(cls, path: Path) -> Self | None:
+        """For a record that we can do without: a damaged one counts as none."""
+        with contextlib.suppress(DamagedRecordError):
+            return cls.load(path)
+        return None
 
     def save(self, path: Path, *, private: bool = True) -> None:
+        """Never over a newer release's record. The version is written first, so that a few bytes tell."""
+        with contextlib.suppress(FileNotFoundError), path.open("rb", buffering=0) as stored:
+            if (found := _LEADING_VERSION.match(stored.read(64))) and int(found[1]) > self.VERSION:
+                raise NewerFormatError(path, int(found[1]), self.VERSION)
         fields = {"version": self.VERSION, **self.model_dump(mode="json")}
         write_atomic(path, json.dumps(fields, indent=1) + "\n", private=private)
