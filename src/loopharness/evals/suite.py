@@ -3,7 +3,7 @@
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from loopharness.evals.documents import field_error
 from loopharness.evals.extensions.registry import find
 from loopharness.evals.settings import Command, Settings
 from loopharness.evals.skills.content import SkillContent
-from loopharness.evals.skills.discovery import Skill, project_roots
+from loopharness.evals.skills.discovery import EVALS_FOLDER, Skill, project_roots
 from loopharness.evals.trials.model import CURRENT, Variant
 
 _INTERPRETER = re.compile(r"(.*/)?((ba|da|z)?sh|python[\d.]*|node|bun|ruby|perl)")
@@ -28,18 +28,25 @@ class Suite:
     settings: Settings
     cases: list[Case]
     skipped: list[Case]  # they name a runner other than the one that was asked for
-    _companions: dict[str, SkillContent | None] = field(default_factory=dict)
+    origin: Mapping[str, str | None] | None = (
+        None  # the `--skill` and `--plan` that chose the cases, if not just a skill
+    )
+    _others: dict[Path, SkillContent | None] = field(default_factory=dict)
 
     @classmethod
     def load(
         cls, skill: Skill, settings: Settings, wanted: Sequence[str] = (), content: SkillContent | None = None
     ) -> "Suite":
         """`content` is the version to test, when that is not the one in the skill's folder."""
+        return cls.of(skill, settings, load_cases(skill, wanted), content)
+
+    @classmethod
+    def of(cls, skill: Skill, settings: Settings, chosen: Sequence[Case], content: SkillContent | None) -> "Suite":
         cases: list[Case] = []
         skipped: list[Case] = []
         if forced := settings.forced_runner:
             find("runner", forced)
-        for case in load_cases(skill, wanted):
+        for case in chosen:
             (skipped if forced and case.runner not in (None, forced) else cases).append(case)
         if skipped and not cases:
             message = f"is `{skipped[0].runner}`, and no case matches the runner `{forced}`"
@@ -56,14 +63,31 @@ class Suite:
             self.skill.name if next(filter(Path.is_dir, found), None) == self.skill.folder else str(self.skill.folder)
         )
 
+    def skill_of(self, case: Case) -> Skill:
+        """The skill that the case tests, and that keeps its baseline. A plan may span several."""
+        return owner_of(case.file, self.skill)
+
+    def content_of(self, case: Case) -> SkillContent:
+        skill = self.skill_of(case)
+        return self.content if skill == self.skill else self._other(skill.folder) or self.content
+
+    def selector(self, case: Case) -> dict[str, str | None]:
+        """The options that choose just this case."""
+        if self.origin is None:
+            return {"skill": self.skill_argument, "case": case.id}
+        return {**self.origin, "file": None if self.origin["plan"] else str(case.file), "case": case.id}
+
     def variant(self, case: Case, tier: str, *, name: str = CURRENT, content: SkillContent | None = None) -> Variant:
         """`tier` is `smoke` or `full`. What the case says outranks the settings."""
-        runner, options = self._runner(case), dict(case.runner_config)
+        home, runner, options = self.skill_of(case), self._runner(case), dict(case.runner_config)
         if runner == "command" and (command := options.get("command") or self.settings.command):
-            bases = (self.skill.evals, self.settings.base) if options.get("command") else (self.settings.base,)
+            bases = (
+                (home.evals, case.file.parent, self.settings.base) if options.get("command") else (self.settings.base,)
+            )
             options["command"] = _anchored(command, bases, case)
-        own = content or self.content
-        loaded = (own if skill == own.name else self._companion(skill) for skill in case.skills_loaded or (own.name,))
+        own = content if content and home == self.skill else self.content_of(case)
+        names = case.skills_loaded or (own.name,)
+        loaded = (own if name == own.name else self._companion(home, name) for name in names)
         return Variant(
             name=name,
             skills=tuple(filter(None, loaded)),
@@ -80,12 +104,22 @@ class Suite:
         for_opencode = self.skill.folder.parent.parent.name in (".opencode", "opencode")
         return "opencode" if for_opencode and shutil.which("opencode") else "claude-code"
 
-    def _companion(self, name: str) -> SkillContent | None:
-        if name not in self._companions:
-            sibling = Skill(self.skill.folder.parent / name)
-            exists = sibling.name == name != ".." and sibling.folder.is_dir()
-            self._companions[name] = SkillContent.read(sibling) if exists else None
-        return self._companions[name]
+    def _companion(self, home: Skill, name: str) -> SkillContent | None:
+        sibling = home.folder.parent / name
+        return self._other(sibling) if sibling.name == name != ".." else None
+
+    def _other(self, folder: Path) -> SkillContent | None:
+        if folder not in self._others:
+            self._others[folder] = SkillContent.read(Skill(folder)) if folder.is_dir() else None
+        return self._others[folder]
+
+
+def owner_of(file: Path, fallback: Skill) -> Skill:
+    """The skill whose `evals/` holds `file`."""
+    if str(file).startswith(f"{fallback.evals}/"):
+        return fallback
+    holders = (folder.parent for folder in file.parents if folder.name == EVALS_FOLDER)
+    return next((Skill(folder) for folder in holders if (folder / "SKILL.md").is_file()), fallback)
 
 
 def _anchored(command: Command, bases: Sequence[Path], case: Case) -> Command:

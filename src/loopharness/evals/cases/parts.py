@@ -9,7 +9,8 @@ from pydantic import AfterValidator
 
 from loopharness.evals.checks.base import Check, inside_work_folder
 from loopharness.evals.documents import Text, field_error, validate
-from loopharness.evals.extensions.registry import UnknownExtensionError, find
+from loopharness.evals.extensions.registry import UnknownExtensionError, find, spelling
+from loopharness.evals.skills.discovery import EVALS_FOLDER, Skill
 from loopharness.evals.skills.tree import walk_files
 
 
@@ -30,16 +31,32 @@ Prompt = Annotated[Text, AfterValidator(_not_blank)]
 
 
 def read_checks(entries: Sequence[Mapping[str, Any]], file: Path, field: str) -> tuple[Check, ...]:
+    """eval-harness names a check in `kind`, and PilotSwarm in `type`."""
     checks = []
     for index, entry in enumerate(entries):
-        where = f"{field}[{index}]"
-        if not isinstance(kind := entry.get("kind"), str):
-            raise field_error(file, f"{where}.kind", "is missing")
-        try:
-            checks.append(validate(find("check", kind), entry, file, where))
-        except UnknownExtensionError as error:
-            raise field_error(file, f"{where}.kind", str(error)) from error
+        where, key = f"{field}[{index}]", "type" if "type" in entry and "kind" not in entry else "kind"
+        kind, check = registered("check", entry.get(key), file, f"{where}.{key}")
+        fields = {name: value for name, value in entry.items() if name != key}
+        checks.append(validate(check, fields | {"kind": kind}, file, where))
     return tuple(checks)
+
+
+def registered(what: str, name: object, file: Path, field: str) -> tuple[str, Any]:
+    """The extension that a file names, with that name as it was registered."""
+    if not isinstance(name, str):
+        raise field_error(file, field, "is missing" if name is None else "should be a name")
+    try:
+        return spelling(what, name), find(what, name)
+    except UnknownExtensionError as error:
+        raise field_error(file, field, str(error)) from error
+
+
+def fixture_folders(file: Path, skill: Skill) -> tuple[Path, Path]:
+    """Where a case's relative sources start, and the folder that they must stay in."""
+    if file.is_relative_to(skill.evals):
+        return skill.evals, skill.folder
+    evals = next((folder for folder in file.parents[:3] if folder.name == EVALS_FOLDER), None)
+    return (evals, evals.parent) if evals else (file.parent, file.parent)
 
 
 def read_fixtures(sources: Mapping[str, str], base: Path, boundary: Path, file: Path, field: str) -> dict[str, Path]:

@@ -4,13 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
 from loopharness.evals.documents import Text
 from loopharness.evals.settings import Settings
-from loopharness.hosts.runner import Transcript
+from loopharness.evals.strict import Strict
+from loopharness.hosts.runner import Step, Transcript
+from loopharness.journal import Entry
 from loopharness.support.records import Model
 
 if TYPE_CHECKING:
@@ -24,12 +26,25 @@ def inside_work_folder(path: str) -> str:
     return path
 
 
+def _phrase(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty, so it would prove nothing")
+    return text.strip("\n")  # a YAML block ends with a newline that nobody meant
+
+
 WorkPath = Annotated[Text, AfterValidator(inside_work_folder)]
+Phrase = Annotated[Text, AfterValidator(_phrase)]
+
+
+class Span(Model):
+    start_line: int
+    end_line: int
+    transcript_path: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """All that a check may look at, after one turn."""
+    """All that a check may look at: one turn, or for a scenario's own `checks` all its turns joined."""
 
     transcript: Transcript
     transcript_path: Path
@@ -41,12 +56,13 @@ class Evidence:
     settings: Settings
     judge: "Panel"
     interrupted: Callable[[], bool]
+    journal: Sequence[Entry] | None = None  # what loopharness recorded; None when the trial kept no journal
+    redacted: bool = False  # the transcript is a saved one, without its credentials
 
-
-class Span(Model):
-    start_line: int
-    end_line: int
-    transcript_path: str
+    def span_of(self, step: Step | None) -> Span | None:
+        if step is None or not step.line:
+            return None
+        return Span(start_line=step.line, end_line=step.line, transcript_path=str(self.transcript_path))
 
 
 class Proposal(Model):
@@ -76,6 +92,7 @@ class CheckResult(Model, extra="allow"):
 class Check(Model, frozen=True):
     """A subclass declares its keys as fields, and refuses values with which it could never fail."""
 
+    READS_JOURNAL: ClassVar[bool] = False  # then the trial has a git repository, and `Evidence.journal`
     kind: str
 
     @property
@@ -110,3 +127,9 @@ class Check(Model, frozen=True):
 
     def undecided(self, reason: str, *, expected: Any = None, **details: Any) -> CheckResult:
         return self.result(False, expected=expected, actual=None, hint=reason, error=True, **details)
+
+
+class StrictCheck(Strict, Check, frozen=True):
+    """A check that refuses unknown keys, and takes its own in camelCase too."""
+
+    description: Text = ""

@@ -6,6 +6,7 @@ import jq
 from pydantic import field_validator
 
 from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal, WorkPath
+from loopharness.evals.matching import same
 from loopharness.support.errors import InputError
 from loopharness.support.files import read_typed
 
@@ -48,7 +49,7 @@ class JqPathContains(Check, frozen=True):
         except ValueError as error:
             return self.result(False, expected=self.contains, actual=[], hint=f"jq failed on {self.file}: {error}")
         found = [item for result in results if result is not None for item in _opened(result)]
-        missing = [wanted for wanted in self.contains if not any(_same(wanted, item) for item in found)]
+        missing = [wanted for wanted in self.contains if not any(same(wanted, item) for item in found)]
         snippet = json.dumps(missing, ensure_ascii=False)
         return self.result(
             not missing,
@@ -65,12 +66,3 @@ class JqPathContains(Check, frozen=True):
 
 def _opened(result: Any) -> list[Any]:
     return result if isinstance(result, list) else [result]
-
-
-def _same(first: Any, second: Any) -> bool:
-    """JSON equality. Python's own has `True == 1`."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return first.keys() == second.keys() and all(_same(first[key], second[key]) for key in first)
-    if isinstance(first, list) and isinstance(second, list):
-        return len(first) == len(second) and all(map(_same, first, second))
-    return isinstance(first, bool) == isinstance(second, bool) and bool(first == second)

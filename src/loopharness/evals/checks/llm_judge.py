@@ -1,16 +1,18 @@
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
+from pydantic.alias_generators import to_camel
 
 from loopharness.evals.checks.base import Check, CheckResult, Evidence, WorkPath
 from loopharness.evals.judge.question import Question, describe_work, read_excerpt
+from loopharness.evals.settings import Dollars
 from loopharness.support.secrets import redact
 
 MAX_JUDGED_CHARACTERS = 200_000
 _EXPECTED = "PASS by majority"
 
 
-class LlmJudge(Check, frozen=True):
+class LlmJudge(Check, frozen=True, alias_generator=to_camel, populate_by_name=True):
     """Most of `samples` model votes say that the work meets `rubric`."""
 
     rubric: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -18,6 +20,7 @@ class LlmJudge(Check, frozen=True):
     samples: int = Field(default=3, ge=1, le=25)
     judge_model: str | None = None
     judge_runner: str | None = None
+    budget_usd: Dollars | None = None  # for each vote
 
     @property
     def subject(self) -> str:
@@ -35,7 +38,9 @@ class LlmJudge(Check, frozen=True):
             reason = f"The text to judge is longer than the limit of {MAX_JUDGED_CHARACTERS:,} characters."
             return self.undecided(reason, expected=_EXPECTED)
         question = Question(rubric=self.rubric, task=evidence.prompt, work=redact(work, evidence.credentials))
-        ruling = evidence.judge.rule(question, self.samples, model=self.judge_model, runner=self.judge_runner)
+        ruling = evidence.judge.rule(
+            question, self.samples, model=self.judge_model, runner=self.judge_runner, max_usd=self.budget_usd
+        )
         verdict, details = ruling.majority_verdict, ruling.model_dump()
         if verdict is None:
             return self.undecided(f"The judge gave no verdict: {ruling.reason}", expected=_EXPECTED, judge=details)

@@ -3,24 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import field_validator
-
-from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal, Span
-from loopharness.evals.documents import Text
+from loopharness.evals.checks.base import Check, CheckResult, Evidence, Phrase, Proposal, Span
 from loopharness.hosts.runner import Said, Transcript
 from loopharness.support.secrets import redact
 
 
 class _Search(Check, frozen=True):
-    value: Text
+    value: Phrase
     include_tools: bool = False  # also search what tools were given and gave back
-
-    @field_validator("value")
-    @classmethod
-    def _not_blank(cls, value: str) -> str:
-        if not value.strip():
-            raise ValueError("is empty, so the check would prove nothing")
-        return value.strip("\n")  # a YAML block ends with a newline that nobody meant
 
     @property
     def subject(self) -> str:
@@ -38,7 +28,7 @@ class _Search(Check, frozen=True):
             if isinstance(step, Said):
                 yield step.text, step.line
             elif self.include_tools:
-                yield from ((text, step.line) for text in _strings([step.arguments, step.result]))
+                yield from ((text, step.line) for text in strings_in([step.arguments, step.result]))
         yield transcript.answer, transcript.steps[-1].line if transcript.steps else 1
 
 
@@ -77,9 +67,9 @@ class OutputNotContains(_Search, frozen=True):
         )
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+            yield from strings_in(item)

@@ -1,4 +1,4 @@
-from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal, Span
+from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal
 from loopharness.hosts.runner import ToolUse
 
 
@@ -17,7 +17,6 @@ class SkillTriggered(Check, frozen=True):
         calls = (step for step in evidence.transcript.steps if isinstance(step, ToolUse))
         load = next((call for call in calls if call.skill.rpartition(":")[2] == name and not call.failed), None)
         advice = "name requests like this one" if self.expect else "leave out requests like this one"
-        path = str(evidence.transcript_path)
         return self.result(
             (load is not None) == self.expect,
             expected=_word(self.expect),
@@ -29,7 +28,7 @@ class SkillTriggered(Check, frozen=True):
                 instruction=f"Have the description of {name} {advice}.",
                 patch_snippet=evidence.prompt[:200],
             ),
-            transcript_span=Span(start_line=load.line, end_line=load.line, transcript_path=path) if load else None,
+            transcript_span=evidence.span_of(load),
         )
 
 

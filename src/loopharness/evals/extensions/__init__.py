@@ -1,1 +1,1 @@
-"""Checks, runners and reporters are found by name, through pluggy hooks."""
+"""Checks, runners, reporters, test tools and scenario kinds are found by name, through pluggy hooks."""

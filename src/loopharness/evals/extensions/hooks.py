@@ -27,3 +27,13 @@ class Specifications:
     def loopharness_reporters(self) -> Mapping[str, object]:
         """`Reporter` objects, by the name that `--reporter` gives."""
         raise NotImplementedError
+
+    @_hookspec
+    def loopharness_tools(self) -> Mapping[str, object]:
+        """`StubTool` objects, by the name that a scenario's `tools` gives."""
+        raise NotImplementedError
+
+    @_hookspec
+    def loopharness_scenario_kinds(self) -> Mapping[str, object]:
+        """Subclasses of `Scenario`, by the `kind` that a scenario gives."""
+        raise NotImplementedError

@@ -62,17 +62,20 @@ class Panel:
     interrupted: Callable[[], bool]
     spending: list[Usage] = field(default_factory=list)
 
-    def rule(self, question: Question, samples: int, *, model: str | None, runner: str | None) -> Ruling:
+    def rule(
+        self, question: Question, samples: int, *, model: str | None, runner: str | None, max_usd: float | None = None
+    ) -> Ruling:
+        """`max_usd` is the most that one vote may cost."""
         model = model or self.settings.judge_model
         runner = runner or self.settings.judge_runner or self._usual_runner(model)
-        return tally([self._vote(question, model, runner) for _ in range(samples)], model)
+        return tally([self._vote(question, model, runner, max_usd) for _ in range(samples)], model)
 
     def _usual_runner(self, model: str) -> str:
         by_anthropic = model.startswith("anthropic/") or "/" not in model
         # `command` is the program under test, which must not grade itself.
         return API if (by_anthropic and _has_api_key()) or self.trial_runner == "command" else self.trial_runner
 
-    def _vote(self, question: Question, model: str, runner: str) -> Vote:
+    def _vote(self, question: Question, model: str, runner: str, max_usd: float | None) -> Vote:
         if self.interrupted():
             raise InterruptedTrialError
         if not self.settings.judge_live:
@@ -82,9 +85,11 @@ class Panel:
             return Vote(verdict=None, reason=reason)
         seconds = _ATTEMPTS * self.settings.judge_timeout
         estimate = self._estimate(question, model) if runner == API else None
+        if max_usd is not None and (not max_usd or (estimate or 0) > max_usd):
+            return Vote(verdict=None, reason=f"a vote would cost more than the check's budgetUsd of ${max_usd:g}")
         try:
             with self.budget.reserve(
-                lambda: estimate, seconds=seconds, guess=estimate or FIRST_CALL_USD
+                lambda: estimate, seconds=seconds, guess=estimate or max_usd or FIRST_CALL_USD
             ) as reservation:
                 if runner == API:
                     from loopharness.evals.judge import sdk
@@ -93,7 +98,12 @@ class Panel:
                 else:
                     agent = find("runner", runner)()
                     vote, usage = host.ask(
-                        question, agent, model, timeout=seconds, max_usd=reservation.usd, interrupt=self.interrupted
+                        question,
+                        agent,
+                        model,
+                        timeout=seconds,
+                        max_usd=min(reservation.usd, max_usd or reservation.usd),
+                        interrupt=self.interrupted,
                     )
                 if usage is not None:
                     self.spending.append(self.prices.priced(usage, model))

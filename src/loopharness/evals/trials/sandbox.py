@@ -12,7 +12,7 @@ from loopharness.evals.skills.content import SkillContent
 from loopharness.evals.skills.tree import walk_files
 from loopharness.hosts.programs import isolate
 from loopharness.hosts.runner import Runner
-from loopharness.project import LOOP_FOLDER
+from loopharness.project import LOOP_FOLDER, Project, project_at
 from loopharness.support.files import write_atomic
 from loopharness.support.secrets import redact
 
@@ -23,8 +23,20 @@ MAX_KEPT_FILE_BYTES = 1024 * 1024
 
 @dataclass(frozen=True)
 class Sandbox:
+    root: Path  # also holds what the agent has no business with: the remote, and the test tools' record
     home: Path
     work: Path
+
+    @property
+    def project(self) -> Project:
+        return project_at(self.work)
+
+    def add_files(self, files: Mapping[str, str]) -> None:
+        """One that starts with `#!` is a program."""
+        for name, text in files.items():
+            write_atomic(self.work / name, text)
+            if text.startswith("#!"):
+                (self.work / name).chmod(0o755)
 
     def add_fixtures(self, fixtures: Mapping[str, Path]) -> None:
         for name, source in fixtures.items():
@@ -59,7 +71,7 @@ class Sandbox:
 def open_sandbox(scratch: Path) -> Iterator[Sandbox]:
     """The work folder is a loop project, which is what turns our gate on."""
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as root:
-        sandbox = Sandbox(Path(root, "home"), Path(root, "work"))
+        sandbox = Sandbox(Path(root), Path(root, "home"), Path(root, "work"))
         sandbox.home.mkdir()
         os.makedirs(sandbox.work / LOOP_FOLDER)
         yield sandbox

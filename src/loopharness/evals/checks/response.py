@@ -1,0 +1,79 @@
+"""Checks on the final answer alone, whatever its letter case."""
+
+import re
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, StrictCheck
+from loopharness.support.secrets import redact
+
+_DENIED = re.compile(r"(?i)(\b(not|never|cannot|unable to|failed to)|n['’]t)(\s+\w+){0,2}\s+$")
+
+
+class _Response(StrictCheck, frozen=True):
+    case_sensitive: bool = False
+
+    def found(self, phrases: tuple[str, ...], evidence: Evidence) -> list[str]:
+        fold = str if self.case_sensitive else str.casefold
+        answer = fold(evidence.transcript.answer.replace("\r\n", "\n"))
+        return [phrase for phrase in phrases if fold(phrase) in answer]
+
+
+class ResponseContains(_Response, frozen=True):
+    all: tuple[Phrase, ...] = ()
+    any: tuple[Phrase, ...] = ()
+
+    @model_validator(mode="after")
+    def _expects_something(self) -> Self:
+        if not self.all and not self.any:
+            raise ValueError("needs phrases in `all` or `any`, or else it could never fail")
+        return self
+
+    @property
+    def subject(self) -> str:
+        return ", ".join(filter(None, (*self.all, " or ".join(self.any))))
+
+    def grade(self, evidence: Evidence) -> CheckResult:
+        found = self.found(self.all, evidence)
+        missing = [repr(phrase) for phrase in self.all if phrase not in found]
+        if self.any and not self.found(self.any, evidence):
+            missing.append(" or ".join(map(repr, self.any)))
+        hint = f"The final answer lacks {', and '.join(missing)}. {_ending(evidence)}" if missing else ""
+        return self.result(not missing, expected=self.subject, actual=evidence.transcript.answer, hint=hint)
+
+
+class ResponseNotContains(_Response, frozen=True):
+    phrases: tuple[Phrase, ...] = Field(min_length=1)
+
+    @property
+    def subject(self) -> str:
+        return ", ".join(self.phrases)
+
+    def grade(self, evidence: Evidence) -> CheckResult:
+        found = self.found(self.phrases, evidence)
+        hint = f"The final answer has {', '.join(map(repr, found))}."
+        return self.result(not found, expected=f"absence of {self.subject}", actual=found, hint=hint)
+
+
+class GoalCompleted(StrictCheck, frozen=True):
+    """The final answer claims success. That is the agent's word, and no proof."""
+
+    keywords: tuple[Phrase, ...] = Field(
+        default=("done", "complete", "completed", "finished", "success", "successfully", "succeeded"), min_length=1
+    )
+
+    @property
+    def subject(self) -> str:
+        return " or ".join(self.keywords)
+
+    def grade(self, evidence: Evidence) -> CheckResult:
+        answer = evidence.transcript.answer
+        claims = re.finditer(rf"(?i)(?<!\w)({'|'.join(map(re.escape, self.keywords))})(?!\w)", answer)
+        claimed = any(not _DENIED.search(answer[max(claim.start() - 60, 0) : claim.start()]) for claim in claims)
+        hint = f"The final answer does not say that the goal was met. {_ending(evidence)}"
+        return self.result(claimed, expected=self.subject, actual=answer, hint=hint)
+
+
+def _ending(evidence: Evidence) -> str:
+    return f"It ended with {redact(evidence.transcript.answer.strip(), evidence.credentials)[-200:]!r}."

@@ -1,0 +1,1 @@
+"""Test tools: stubs that the agent can call, with scripted replies and recorded calls."""

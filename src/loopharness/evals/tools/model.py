@@ -1,0 +1,54 @@
+"""What a test tool is. It only ever replies: no call changes anything."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from loopharness.evals.documents import Text
+from loopharness.evals.strict import Strict, moved
+
+SERVER = "stubs"  # the name under which hosts know the tools' MCP server
+
+
+class Reply(Strict, frozen=True):
+    text: Text | None = None
+    jq: str | None = None  # computes the reply from the call's arguments
+    error: bool = False
+    when: dict[str, Any] = Field(default_factory=dict)  # only for calls with these arguments
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if (self.text is None) == (self.jq is None):
+            raise ValueError("needs either `text` or `jq`")
+        if self.jq is not None:
+            import jq  # only a scenario that uses it pays for the import
+
+            jq.compile(self.jq)
+        return self
+
+
+class StubTool(Strict, frozen=True):
+    """Each call takes the first unused reply that fits it. When all those are used, the last is repeated."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,47}$")]
+    description: Text
+    parameters: dict[str, Any] = Field(default_factory=lambda: {"type": "object", "properties": {}})
+    replies: tuple[Reply, ...] = Field(min_length=1)
+
+    @classmethod
+    def translate(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return moved(fields, parameters="input_schema")
+
+    @field_validator("replies", mode="before")
+    @classmethod
+    def _plain_text(cls, replies: Any) -> Any:
+        if not isinstance(replies, list | tuple):
+            return replies
+        return [reply if isinstance(reply, dict | Reply) else {"text": reply} for reply in replies]
+
+    @field_validator("parameters")
+    @classmethod
+    def _describes_an_object(cls, schema: dict[str, Any]) -> dict[str, Any]:
+        if schema.get("type") != "object":
+            raise ValueError("must be a JSON Schema with `type: object`")
+        return schema

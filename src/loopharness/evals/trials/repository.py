@@ -1,0 +1,34 @@
+"""Making a trial's work folder a git repository, with a remote that is only a folder beside it."""
+
+from typing import TYPE_CHECKING
+
+from loopharness.evals.cases.steps import Repository
+from loopharness.vcs.git import Git
+
+if TYPE_CHECKING:
+    from loopharness.evals.trials.sandbox import Sandbox
+
+_HOME_CONFIG = "[user]\nname = Trial\nemail = trial@example.com\n[maintenance]\nauto = false\n"
+
+
+def make_repository(sandbox: "Sandbox", wanted: Repository) -> None:
+    (config := sandbox.home / ".gitconfig").write_text(_HOME_CONFIG)
+    origin = str(sandbox.root / "origin.git")
+    # The person's own hooks, signing and ignore rules have no place in a trial.
+    env = {"GIT_CONFIG_GLOBAL": str(config), "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": str(sandbox.home)}
+    start = ("init", "--quiet", "--template=", "--initial-branch=main")
+    commands = [
+        (*start, "--bare", origin),
+        start,
+        ("add", "--all"),
+        ("commit", "--quiet", "--allow-empty", "--message=Start"),
+        ("remote", "add", "origin", origin),
+        ("push", "--quiet", "--set-upstream", "origin", "main"),
+    ]
+    if wanted.branch != "main":
+        commands.append(("switch", "--quiet", f"--create={wanted.branch}"))
+    for command in commands:
+        Git(sandbox.work).text(*command, env=env)
+    sandbox.add_files(wanted.uncommitted)
+    if wanted.enrolled:
+        sandbox.project.enrol()
