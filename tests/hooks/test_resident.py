@@ -49,7 +49,7 @@ def test_an_upgrade_in_place_takes_effect_at_once(plugin):
     resident = plugin.start_resident()
     decision = plugin.root / "src/loopharness/gate/decision.py"
     decision.write_text(decision.read_text().replace("Held by", "Stopped by"))
-    assert plugin.before_bash(HELD).reason.startswith("Stopped by")
+    assert "Stopped by" in plugin.before_bash(HELD).reason
     eventually(lambda: not is_running(resident))
 
 

@@ -102,14 +102,16 @@ def _refuse(event: Event, context: Context, decision: Decision, subject: Subject
         request = record_request(
             context, subject, summary=summary, reasons=decision.reasons, session=event.session, agent=event.agent
         )
-        next_step = (
-            f"A person can allow this exact call once, with `/loop-approve {request.id}` or "
-            f"`loopharness approve {request.id}` in their own terminal. Tell them, and go on with other work. "
-            "Do not try another way to the same effect."
-        )
     except OSError as error:
         next_step = f"No approval could be requested ({error}). Tell the person, and go on with other work."
-    return Reply(block=_with_problems(f"{decision.reasons}\n{next_step}", context))
+        return Reply(block=_with_problems(f"{decision.reasons}\n{next_step}", context))
+    # Claude Code shows the person only the first line.
+    message = (
+        f"Held for a person, who can allow it once with `/loop-approve {request.id}`.\n{decision.reasons}\n"
+        f"Tell them that, or to run `loopharness approve {request.id}` in their own terminal, and go on with other "
+        "work. Do not try another way to the same effect."
+    )
+    return Reply(block=_with_problems(message, context))
 
 
 def _with_problems(message: str, context: Context) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from loopharness.support.errors import HarnessError, InputError
@@ -37,19 +37,20 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_atomic(path: Path, content: str | bytes, *, private: bool = False) -> None:
+def write_atomic(path: Path, content: str | bytes | Iterable[str], *, private: bool = False) -> None:
     """Replace `path` in one step, keeping its mode. A symlink is replaced, never followed: a clone can plant one."""
     if private:
         private_folder(path.parent)
     else:
         path.parent.mkdir(parents=True, exist_ok=True)
-    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    chunks = [content] if isinstance(content, str | bytes) else content
     scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666), "wb") as file:
             if not private and path.is_file():
                 os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
-            file.write(data)
+            for chunk in chunks:
+                file.write(chunk.encode(errors="surrogateescape") if isinstance(chunk, str) else chunk)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
