@@ -136,3 +136,12 @@ def test_the_critic_reviews_the_diff_on_the_real_host(project, agent, claude, mo
     assert (critic.status, critic.details) == ("ok", ("Empty baskets are not covered.",))
     assert "+    return sum(prices)" in model.heard()
     assert "mauve" not in model.heard()
+
+
+def test_verify_prints_only_what_has_something_to_say(project, agent):
+    assert "Changes: none on record" in project.cli("verify").stdout
+    agent.writes("app.py", SWALLOWS)
+    printed = project.cli("verify").stdout
+    assert "- ok packs: python\n" in printed
+    assert "app.py:4 warning [python/swallowed-exception]" in printed
+    assert "skipped" not in printed

@@ -19,8 +19,14 @@ _MAX_DETAILS = 200
 
 
 def print_review(review: Review) -> None:
+    """Only the parts that have something to say. `--json` has them all."""
+    if not (review.changes or review.skills or review.failed):
+        say("Changes: none on record for the packs to review.")
+        return
     say("## Changes" + (f" in session {review.session}" if review.session else ""), bold=True)
     for part in review.parts:
+        if part.status is Status.SKIPPED:
+            continue
         say(f"- {part.status} {part.name}: {part.summary}", colour=_COLOURS[part.status])
         for detail in part.details[:_MAX_DETAILS]:
             say(f"    {detail}")

@@ -84,9 +84,9 @@ def review_changes(context: Context, *, session: str | None = None, critic: str 
 def _packs_part(context: Context, library: Library) -> Part:
     if problems := library.problems:
         return Part("packs", Status.ERROR, f"{len(problems)} failed to load", tuple(problems))
-    if not library.packs:
-        return Part("packs", Status.SKIPPED, "none is enabled" if context.config.guidance else "guidance is off")
-    return Part("packs", Status.OK, f"loaded {', '.join(pack.name for pack in library.packs)}")
+    if not (active := [pack.name for pack in library.packs if library.fits(pack)]):
+        return Part("packs", Status.SKIPPED, "none fits this project" if context.config.guidance else "guidance is off")
+    return Part("packs", Status.OK, ", ".join(active))
 
 
 def _changes(context: Context, session: str | None) -> tuple[list[Change], Part]:

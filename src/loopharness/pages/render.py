@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import jinja2
@@ -14,6 +15,11 @@ _HARMLESS = "\n\t\u00a0\u200c\u200d\u202f\u3000"
 
 def render(package: str, template: str, **values: Any) -> str:
     """`template` is in `package`'s `templates/`. It extends `base.html`, and may import `parts.html`."""
+    return "".join(stream(package, template, **values))
+
+
+def stream(package: str, template: str, **values: Any) -> Iterator[str]:
+    """The same page in pieces, for one too large to hold."""
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("loopharness.pages")]),
         autoescape=True,
@@ -23,7 +29,7 @@ def render(package: str, template: str, **values: Any) -> str:
         finalize=_shown,
     )
     environment.filters |= {"moment": moment, "clock": _clock, "duration": duration, "prose": _prose}
-    return environment.get_template(template).render(**values)
+    return environment.get_template(template).generate(**values)
 
 
 def moment(epoch: float) -> str:
