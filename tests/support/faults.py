@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import os
 import random
+import resource
 import signal
 import sys
 import threading
@@ -13,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from loopharness.hooks import dispatch
+from loopharness.support.errors import HarnessError
 from support.sandbox import SESSION, Answer
 from support.waiting import eventually, is_running
 
@@ -58,6 +60,25 @@ def run_killed(action, at_step=None):
     process.join()
     assert process.exitcode in (0, -signal.SIGKILL)
     return steps.value
+
+
+def capped(action, *, cpu_seconds=5, megabytes=400):
+    """What `action` returns or raises, as text, from a fork that is killed if it takes more time or memory."""
+    ours, theirs = _FORK.Pipe(duplex=False)
+
+    def child():
+        resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
+        resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (megabytes << 20),) * 2)
+        try:
+            theirs.send(str(action())[:5000])
+        except HarnessError as error:
+            theirs.send(str(error)[:5000])
+
+    process = _FORK.Process(target=child)
+    process.start()
+    process.join()
+    assert process.exitcode == 0, "it crashed, or went over a cap"
+    return ours.recv()
 
 
 def kill_points(steps, count):

@@ -73,7 +73,13 @@ def _read(folder: Path, files: list[str], stamp: str) -> Pack:
 def _detector(path: Path, pack: str, settings: Settings) -> Detector:
     if not (parts := _FRONT_MATTER.match(read_typed(path))):
         raise InputError(f"{path} must start with its settings, between two `---` lines.")
-    fields = {"language": settings.language, **_mapping(parts[1], path), **_body(parts[2]), "id": f"{pack}/{path.stem}"}
+    # The newline stands for the `---`, so that a message gives the file's own line.
+    fields = {
+        "language": settings.language,
+        **_mapping(f"\n{parts[1]}", path),
+        **_body(parts[2]),
+        "id": f"{pack}/{path.stem}",
+    }
     detector = _validated(Detector, fields, path)
     if problem := compile_error(detector):
         raise InputError(f"{path}: {problem}")
@@ -106,15 +112,9 @@ def _body(markdown: str) -> dict[str, Any]:
 
 
 def _mapping(text: str, path: Path) -> dict[str, Any]:
-    import yaml  # a hook that finds its packs in the cache never needs it
+    from loopharness.support.structured import parse_yaml  # a hook that finds its packs in the cache needs no YAML
 
-    try:
-        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
-            raise InputError(f"{path}: a value that starts with `*` needs quotes. YAML aliases are not supported.")
-        fields = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        reason = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())[:300]
-        raise InputError(f"{path} is not valid YAML ({reason}). Put globs and regexes in single quotes.") from error
+    fields = parse_yaml(text, path)
     if not isinstance(fields, dict):
         raise InputError(f"{path} should hold `key: value` lines.")
     return {str(key): value for key, value in fields.items() if value is not None}

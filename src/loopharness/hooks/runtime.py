@@ -108,6 +108,8 @@ def _recipes(draft: Path) -> list[list[list[str | Path]]]:
 def _first_failure(steps: list[list[str | Path]], cwd: Path) -> str:
     for step in steps:
         finished = processes.run(step, cwd=cwd, timeout=_BUILD_SECONDS, merge_stderr=True)
+        if not finished.ok and "ensurepip" in finished.text:
+            return f"{sys.executable} has no ensurepip: install uv, or on Debian and Ubuntu `apt install python3-venv`"
         if not finished.ok:
             return " ".join(finished.text.split())[-300:] or f"{step[0]} failed"
     return ""

@@ -12,8 +12,11 @@ VERSION = 1
 
 def parse_marker(text: str) -> dict[str, str]:
     """The first value of each key."""
-    pairs = [line.partition("=") for line in text.splitlines() if "=" in line and not line.startswith("#")]
-    return {key: value for key, _, value in reversed(pairs)}
+    fields: dict[str, str] = {}
+    for key, equals, value in (line.partition("=") for line in text.splitlines() if not line.startswith("#")):
+        if equals:
+            fields.setdefault(key, value)
+    return fields
 
 
 def read_marker(path: Path) -> dict[str, str]:

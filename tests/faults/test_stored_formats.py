@@ -1,0 +1,130 @@
+"""Every stored format has a kept sample that still opens, and data from a newer release is refused and left alone."""
+
+import importlib
+import json
+import re
+import shutil
+import time
+
+import pytest
+
+from loopharness.context import ActiveRun
+from loopharness.gate import grants
+from loopharness.gate.requests import Request, Subject, waiting
+from loopharness.support.errors import NewerFormatError
+from loopharness.support.locations import PACKAGE
+from loopharness.support.markers import read_marker, write_marker
+from loopharness.support.records import Record
+from support.faults import approve, ask_gate
+from support.sandbox import REPOSITORY, SESSION
+
+SAMPLES = REPOSITORY / "tests/samples"
+CORE = SAMPLES / "core"
+WHEN_SAMPLED = 1_800_000_000
+RUN = "loop/runs/20270102-045640-d648"
+RECORDS = {
+    "audit.opinion.Opinion": "audit/opinion.json",
+    "audit.witness.Refs": "audit/watched-refs.json",
+    "audit.witness.Watch": "audit/watch.json",
+    "context.ActiveRun": "core/active-run.json",
+    "evals.trials.observing.TurnRecord": "evals/turn-1.json",
+    "evals.triggers.mailbox.Message": "evals/message.agent",
+    "evals.triggers.turn_end.Watched": "evals/eval-watch.json",
+    "gate.briefing.PolicyInForce": "core/policy.json",
+    "gate.enforcement.Question": "core/question.json",
+    "gate.requests.Request": "core/request.json",
+    "guidance.ledger.Baseline": "guidance/baseline.json",
+    "guidance.ledger.Kept": "guidance/kept.json",
+    "guidance.manifest.Manifest": "guidance/house/manifest.json",
+    "guidance.pack.Pack": "guidance/pack-cache.json",
+    "guidance.skills.Loaded": "guidance/loaded.json",
+    "loop.auto_verify.LastVerified": "guidance/verified.json",
+    "loop.lease.Lease": f"{RUN}/lease.json",
+    "loop.metering.Meter": f"{RUN}/meter.json",
+    "loop.state.Run": f"{RUN}/run.json",
+    "loop.state._Latest": "loop/runs/latest.json",
+    "project.Enrolment": "core/enrolment.json",
+    "vcs.authorship.Authored": "vcs/authored-1.json",
+    "vcs.authorship.OpenCall": "vcs/open-call-1.json",
+    "vcs.protection.DefaultBranches": "vcs/default-branches-1.json",
+    "vcs.secret_scan.ClearedSecrets": "vcs/cleared-secrets-1.json",
+}
+
+
+def record_classes(base=Record):
+    for kind in base.__subclasses__():
+        yield kind
+        yield from record_classes(kind)
+
+
+def test_every_record_class_has_a_sample():
+    for file in PACKAGE.rglob("*.py"):
+        if "Record" in file.read_text():
+            importlib.import_module(".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts))
+    names = {f"{kind.__module__}.{kind.__name__}" for kind in record_classes()}
+    assert {name.removeprefix("loopharness.") for name in names if name.startswith("loopharness.")} == set(RECORDS)
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_a_sample_opens_and_a_newer_one_is_neither_read_nor_replaced(name, tmp_path):
+    module, _, kind = name.rpartition(".")
+    kind = getattr(importlib.import_module(f"loopharness.{module}"), kind)
+    stored, record = json.loads((SAMPLES / RECORDS[name]).read_text()), kind.load(SAMPLES / RECORDS[name])
+    assert stored.keys() - {"version"} <= record.model_fields_set
+
+    file, newer = tmp_path / "record", json.dumps({**stored, "version": kind.VERSION + 1})
+    file.write_text(newer)
+    for use in (kind.load, kind.load_if_sound, record.save):
+        with pytest.raises(NewerFormatError, match="upgrade loopharness"):
+            use(file)
+    assert file.read_text() == newer
+
+
+def test_no_sample_names_a_real_folder():
+    places = re.compile(rb"/(root|tmp|var|work)/|pytest-")
+    assert [file for file in SAMPLES.rglob("*") if file.is_file() and places.search(file.read_bytes())] == []
+
+
+def test_the_kept_state_of_a_gate_is_still_honoured(project, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: WHEN_SAMPLED + 60)
+    shutil.copytree(CORE, project.context.project.state_dir)
+    project.write(
+        {
+            ".git/loopharness/requests/one.json": (CORE / "request.json").read_bytes(),
+            ".git/loopharness/approval.key": bytes(32),
+            f".git/loopharness/grants/{'0' * 32}": "",
+            ".claude/loop/.gate-approved": (CORE / "gate-approved").read_bytes(),
+        }
+    )
+    context = project.context
+    assert context.project.enrolment.evals
+    assert context.run_of(SESSION) == "20270115-080000-1a2b"
+    assert [entry.kind for entry in context.journal.since()] == ["gate.held", "gate.granted", "gate.held", "gate.asked"]
+    assert [request.subject.command for request in waiting(context)] == ["cargo publish"]
+    subject = Subject(action="publish", command="npm publish", cwd="/project", pins=("npm.publish: npm publish",))
+    assert [grants.spend(context, subject, SESSION) for _ in range(2)] == ["12ffb1", None]
+    assert read_marker(CORE / "last-push").items() >= {"branch": "feat/x", "exit": "0"}.items()
+
+
+def test_a_newer_marker_is_neither_read_nor_replaced(project):
+    newer = "branch=feat/x\nversion=2\n"
+    project.write({".claude/loop/.last-push": newer, ".claude/loop/.gate-approved": newer})
+    last_push, approved = (project.root / ".claude/loop" / name for name in (".last-push", ".gate-approved"))
+    for use in (read_marker, lambda path: write_marker(path, {})):
+        with pytest.raises(NewerFormatError):
+            use(last_push)
+    assert "upgrade loopharness" in approve(project, ask_gate(project, "npm publish").request_id).reason
+    assert ask_gate(project, "npm publish").decision == "deny"
+    assert last_push.read_text() == approved.read_text() == newer
+
+
+@pytest.mark.parametrize("kind", [ActiveRun, Request])
+def test_newer_state_holds_what_was_held_and_passes_what_was_safe(project, kind):
+    ask_gate(project, "npm publish")
+    (request,) = project.root.glob(".git/loopharness/requests/*")
+    file = request if kind is Request else project.context.active_run_file
+    file.write_text('{"version": 2}')
+    answer = ask_gate(project, "npm publish")
+    assert (answer.decision, "upgrade loopharness" in answer.reason) == ("deny", True)
+    assert ask_gate(project, "ls").decision is None
+    assert file.read_text() == '{"version": 2}'
