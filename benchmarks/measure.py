@@ -1,4 +1,4 @@
-"""What the benchmarks share. Each other module here has `rows(base) -> Iterator[Row]`, and `scripts/benchmark` runs it.
+"""What the benchmarks share. An area is a module with `rows(base)`, which `scripts/benchmark` runs.
 
 `base` is a scratch folder, and os.environ is already clean, with HOME inside it. The tests' `support` package can be
 imported. Peers from npm are listed in peers.txt, and `npm_program` finds them.
@@ -18,11 +18,15 @@ from support.sandbox import CACHE, REPOSITORY
 BARE_PYTHON = "bare Python"
 HOOK = REPOSITORY / "hooks/run"
 CLI = REPOSITORY / "bin/loopharness"
+# After a call the resident process readies its next worker. That work must not be charged to the next contender.
+_PAUSE_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
 class Row:
     """One measurement beside what it is compared with, both in milliseconds unless `unit` says otherwise."""
+
+    HEADER = "| What | Measured | Against | Its figure | Ratio | Target |\n|---|---:|---|---:|---:|---|"
 
     what: str
     value: float
@@ -31,9 +35,36 @@ class Row:
     at_most: float | None = None  # the target for value / reference
     unit: str = "ms"
 
-    @property
-    def ratio(self) -> float:
-        return self.value / self.reference
+    def cells(self) -> list[str]:
+        ratio = self.value / self.reference
+        value, reference = (f"{_figure(each)} {self.unit}" for each in (self.value, self.reference))
+        return [self.what, value, self.against, reference, f"{ratio:.2f}x", _target(ratio, self.at_most)]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """One interface on the small project and on the large one, beside bare Python. All are in milliseconds."""
+
+    HEADER = "| What | Small | Large | Times bare Python | Target |\n|---|---:|---:|---:|---|"
+
+    what: str
+    small: float
+    large: float
+    python: float
+    at_most: float | None = None  # the target for both, in times bare Python
+
+    def cells(self) -> list[str]:
+        ratios = self.small / self.python, self.large / self.python
+        times = [f"{_figure(each)} ms" for each in (self.small, self.large)]
+        return [self.what, *times, ", ".join(f"{_figure(each)}x" for each in ratios), _target(max(ratios), self.at_most)]
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.{1 if value < 100 else 0}f}"
+
+
+def _target(ratio: float, at_most: float | None) -> str:
+    return "" if at_most is None else f"{at_most:.3g}x, {'met' if ratio <= at_most else '**missed**'}"
 
 
 def side_by_side(contenders: Mapping[str, Callable[[], object]], rounds: int = 40) -> dict[str, float]:
@@ -41,10 +72,15 @@ def side_by_side(contenders: Mapping[str, Callable[[], object]], rounds: int = 4
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, contender in contenders.items():
-            started = time.perf_counter()
-            contender()
-            times[name].append(1000 * (time.perf_counter() - started))
+            times[name].append(milliseconds(contender))
     return {name: statistics.median(samples[1:]) for name, samples in times.items()}
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    time.sleep(_PAUSE_SECONDS)
+    started = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - started)
 
 
 def launch(argv: Sequence[str | Path], cwd: Path, stdin: str = "", statuses: tuple[int, ...] = (0,)) -> bytes:
