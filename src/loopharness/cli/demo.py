@@ -20,7 +20,7 @@ def command() -> None:
     """
     runtime.ensure(runtime.current())
     play(_show)
-    say("\nTo use it: `loopharness install`, then `loopharness init` in a project.", bold=True)
+    say("\nTo use it: `loopharness install`, then `/loop-init GOAL` in your agent.", bold=True)
 
 
 def _show(voice: Voice, text: str) -> None:

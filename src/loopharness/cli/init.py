@@ -35,4 +35,4 @@ def command(as_json: bool) -> None:
     for name in CHECKS:
         say(f"  {name + ':':<8} {config.checks.get(name, 'none set')}")
     say("The gate is on, and hooks may push work branches and run those checks.")
-    say("Next, in your agent: `/loop-init GOAL` writes a rubric, and `/loop-run` works until it passes.")
+    say("`/loop-run` works until the rubric passes. To write one: `loopharness rubric`, or `/loop-init GOAL`.")

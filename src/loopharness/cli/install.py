@@ -1,3 +1,5 @@
+import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from loopharness.cli.output import say
 from loopharness.hooks import runtime
 from loopharness.hosts.installing import INSTALLERS, Installer, hosts_on_path
 from loopharness.onboarding.leftovers import remove_caches
+from loopharness.support import locations
 from loopharness.support.errors import HarnessError
 
 
@@ -16,7 +19,8 @@ from loopharness.support.errors import HarnessError
 def command(names: tuple[str, ...], undo: bool) -> None:
     """Register this copy of the plugin with Claude Code and opencode, for your user.
 
-    Undoing it also removes the runtime. Your projects' loop files, journals and snapshots stay.
+    Run it again after you upgrade or move this copy. Undoing it also removes the runtime. Your projects' loop files,
+    journals and snapshots stay.
     """
     hosts = [INSTALLERS[name] for name in names] or hosts_on_path()
     if not hosts and not undo:
@@ -30,7 +34,7 @@ def command(names: tuple[str, ...], undo: bool) -> None:
     if not all(succeeded):
         sys.exit(1)
     if not undo:
-        say("Restart the host. Then, in a project: `loopharness init`, or `/loop-init` in the host.")
+        _say_next_steps()
     elif not any(host.installations(Path.cwd()) for host in hosts_on_path()):
         for folder in remove_caches():
             say(f"Removed {folder}")
@@ -49,3 +53,11 @@ def _change(host: Installer, undo: bool) -> bool:
         say(f"{host.name}: {error}", colour="red", err=True)
         return False
     return True
+
+
+def _say_next_steps() -> None:
+    say("Start the host in a project, or restart it, and type `/loop-init GOAL`.")
+    if not locations.FROM_WHEEL and not shutil.which("loopharness"):
+        folder = shlex.quote(str(locations.ASSETS / "bin"))
+        say("To have `loopharness` in your own terminal, add this to your shell's start-up file:")
+        say(f'  export PATH="$PATH":{folder}')

@@ -1,9 +1,11 @@
 """Removing what loopharness made for itself, once no host uses it."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
 from loopharness.support import locations
+from loopharness.support.plugin_folder import wheel_copies
 
 
 def remove_caches() -> list[Path]:
@@ -11,8 +13,9 @@ def remove_caches() -> list[Path]:
 
     A folder that LOOPHARNESS_RUNTIME names is the user's own, and stays.
     """
-    removed = [folder for folder in (locations.user_cache(), locations.user_data() / "plugin") if folder.is_dir()]
+    removed = [folder for folder in (locations.user_cache(), wheel_copies()) if folder.is_dir()]
     for folder in removed:
         shutil.rmtree(folder)
-    (locations.user_data() / "plugin.lock").unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # on macOS it also holds the state of projects that have no git
+        locations.user_data().rmdir()
     return removed
