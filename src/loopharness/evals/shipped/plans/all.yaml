@@ -1,0 +1,2 @@
+description: Every scenario of loopharness's own behaviour.
+paths: ../cases

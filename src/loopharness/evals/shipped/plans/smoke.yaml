@@ -1,0 +1,3 @@
+description: One short scenario for each main promise.
+paths: ../cases
+tags: smoke
