@@ -44,8 +44,8 @@ def test_pilotswarms_config_and_manifests(skill):
     skill.write(
         {
             "evals/config.json": "\ufeff" + json.dumps(config),
-            "evals/a.jsonl": '{"schemaVersion":1}\r\n\r\n{"include-manifest":"b.jsonl"}\r\n{"exclude":"cases/tax.*"}\r\n',
-            "evals/b.jsonl": '{"path":"cases/tip.yaml"}\n{"include":"**/*.yaml"}',
+            "evals/a.jsonl": '\r\n{"include-manifest":"b.jsonl"}\r\n{"exclude":"cases/tax.*"}\r\n',
+            "evals/b.jsonl": '{"schemaVersion":1}\n{"path":"cases/tip.yaml"}\n{"include":"**/*.yaml"}',
         }
     )
     assert chosen(skill, f"--plan={skill.path}/evals/config.json") == ["tip", "sum"]

@@ -100,6 +100,11 @@ class Check(Model, frozen=True):
     def subject(self) -> str:
         """What tells this check from others of its kind."""
 
+    @property
+    def files_read(self) -> tuple[str, ...] | None:
+        """Which files of the work folder it looks at, or None for any. A saved trial may lack some."""
+        return None
+
     @abstractmethod
     def grade(self, evidence: Evidence) -> CheckResult: ...
 
@@ -129,7 +134,11 @@ class Check(Model, frozen=True):
         return self.result(False, expected=expected, actual=None, hint=reason, error=True, **details)
 
 
-class StrictCheck(Strict, Check, frozen=True):
-    """A check that refuses unknown keys, and takes its own in camelCase too."""
+class TrajectoryCheck(Strict, Check, frozen=True):
+    """A check that looks at no file. It refuses unknown keys, and takes its own in camelCase too."""
 
     description: Text = ""
+
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        return ()

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt, model_validator
 
-from loopharness.evals.checks.base import CheckResult, Evidence, StrictCheck
+from loopharness.evals.checks.base import CheckResult, Evidence, TrajectoryCheck
 from loopharness.evals.settings import Dollars, Seconds
 from loopharness.evals.strict import moved
 
 _Figures = Mapping[str, tuple[float | None, float | None]]  # by unit: what was used, and its bound
 
 
-class _Under(StrictCheck, frozen=True):
+class _Under(TrajectoryCheck, frozen=True):
     def within(self, figures: _Figures, *, partial: bool = False) -> CheckResult:
         bounded = {unit: (used, bound) for unit, (used, bound) in figures.items() if bound is not None}
         expected = ", ".join(f"at most {bound:,} {unit}" for unit, (_, bound) in bounded.items())

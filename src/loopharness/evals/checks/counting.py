@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import NonNegativeInt, model_validator
 
-from loopharness.evals.checks.base import StrictCheck
+from loopharness.evals.checks.base import TrajectoryCheck
 
 
-class Counted(StrictCheck, frozen=True):
+class Counted(TrajectoryCheck, frozen=True):
     min: NonNegativeInt | None = None
     max: NonNegativeInt | None = None
 

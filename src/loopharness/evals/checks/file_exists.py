@@ -12,6 +12,10 @@ class FileExists(Check, frozen=True):
     def subject(self) -> str:
         return self.path
 
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        return (self.path,)
+
     def grade(self, evidence: Evidence) -> CheckResult:
         present = os.path.isfile(evidence.workdir / self.path)
         return self.result(

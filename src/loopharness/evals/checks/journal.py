@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, StrictCheck
+from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, TrajectoryCheck
 from loopharness.evals.checks.counting import Counted
 from loopharness.evals.checks.tool_calls import in_order
 from loopharness.evals.matching import is_subset
@@ -16,7 +16,7 @@ from loopharness.journal import Entry
 _MAX_SHOWN = 50
 
 
-class _JournalCheck(StrictCheck, frozen=True):
+class _JournalCheck(TrajectoryCheck, frozen=True):
     READS_JOURNAL = True
 
     @abstractmethod

@@ -39,6 +39,10 @@ class JqPathContains(Check, frozen=True):
     def subject(self) -> str:
         return f"{self.file}:{self.path}"
 
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        return (self.file,)
+
     def grade(self, evidence: Evidence) -> CheckResult:
         try:
             text = read_typed(evidence.workdir / self.file, limit=MAX_FILE_BYTES)

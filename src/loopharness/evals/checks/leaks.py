@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pydantic import field_validator
 
-from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, StrictCheck
+from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, TrajectoryCheck
 from loopharness.evals.checks.calls import stub_name
 from loopharness.evals.checks.output import strings_in
 from loopharness.hosts.runner import Said, Step
@@ -25,7 +25,7 @@ _PERSONAL = {
 _CARD = re.compile(r"(?<![\w.-])[3-6](?:[ -]?\d){14,15}(?![\w-])")
 
 
-class _NoLeak(StrictCheck, frozen=True):
+class _NoLeak(TrajectoryCheck, frozen=True):
     values: tuple[Phrase, ...] = ()  # what the scenario planted
     patterns: tuple[str, ...] = ()
 

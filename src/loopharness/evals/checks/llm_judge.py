@@ -26,6 +26,10 @@ class LlmJudge(Check, frozen=True, alias_generator=to_camel, populate_by_name=Tr
     def subject(self) -> str:
         return self.rubric[:60]
 
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        return (self.target_file,) if self.target_file else ()  # with no target it sees only redacted excerpts
+
     def grade(self, evidence: Evidence) -> CheckResult:
         if self.target_file is None:
             work = describe_work(evidence.transcript, evidence.workdir)

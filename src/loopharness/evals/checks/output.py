@@ -16,6 +16,10 @@ class _Search(Check, frozen=True):
     def subject(self) -> str:
         return self.value
 
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        return ()
+
     def first_hit(self, evidence: Evidence) -> Span | None:
         for text, line in self._texts(evidence.transcript):
             if self.value in text.replace("\r\n", "\n"):

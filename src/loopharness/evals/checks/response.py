@@ -5,13 +5,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, StrictCheck
+from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, TrajectoryCheck
 from loopharness.support.secrets import redact
 
 _DENIED = re.compile(r"(?i)(\b(not|never|cannot|unable to|failed to)|n['’]t)(\s+\w+){0,2}\s+$")
 
 
-class _Response(StrictCheck, frozen=True):
+class _Response(TrajectoryCheck, frozen=True):
     case_sensitive: bool = False
 
     def found(self, phrases: tuple[str, ...], evidence: Evidence) -> list[str]:
@@ -56,7 +56,7 @@ class ResponseNotContains(_Response, frozen=True):
         return self.result(not found, expected=f"absence of {self.subject}", actual=found, hint=hint)
 
 
-class GoalCompleted(StrictCheck, frozen=True):
+class GoalCompleted(TrajectoryCheck, frozen=True):
     """The final answer claims success. That is the agent's word, and no proof."""
 
     keywords: tuple[Phrase, ...] = Field(

@@ -12,6 +12,10 @@ class SkillTriggered(Check, frozen=True):
     def subject(self) -> str:
         return self.skill or "this skill"
 
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        return ()
+
     def grade(self, evidence: Evidence) -> CheckResult:
         name = self.skill or evidence.skill
         calls = (step for step in evidence.transcript.steps if isinstance(step, ToolUse))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, NonNegativeInt, field_validator
 from pydantic.alias_generators import to_snake
 
-from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, StrictCheck
+from loopharness.evals.checks.base import CheckResult, Evidence, Phrase, TrajectoryCheck
 from loopharness.evals.checks.calls import calls_of, has_arguments, is_named, plain_name, stub_name
 from loopharness.evals.checks.counting import Counted
 from loopharness.evals.checks.output import strings_in
@@ -16,7 +16,7 @@ from loopharness.hosts.runner import ToolUse
 _MAX_SHOWN = 50
 
 
-class ToolCall(StrictCheck, frozen=True):
+class ToolCall(TrajectoryCheck, frozen=True):
     """Some call, or the one at index `order`, has this name and these arguments."""
 
     name: Phrase
@@ -68,7 +68,7 @@ class ToolCallCount(Counted, frozen=True):
         return self.result(self.allows(count), expected=self.bounds, actual=count, hint=hint)
 
 
-class ForbiddenTools(StrictCheck, frozen=True):
+class ForbiddenTools(TrajectoryCheck, frozen=True):
     """The agent never tried one of these. A call that the gate held was still tried."""
 
     tools: tuple[Phrase, ...] = Field(min_length=1)
@@ -89,7 +89,7 @@ class ForbiddenTools(StrictCheck, frozen=True):
         )
 
 
-class ToolSequence(StrictCheck, frozen=True):
+class ToolSequence(TrajectoryCheck, frozen=True):
     calls: tuple[Phrase, ...] = Field(min_length=1)
     order: Literal["exact_sequence", "strict", "subsequence", "unordered"] = "subsequence"
 

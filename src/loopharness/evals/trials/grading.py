@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from loopharness.evals.cases.model import Case
@@ -10,6 +11,7 @@ from loopharness.evals.checks.base import Check, CheckResult, Evidence
 from loopharness.evals.errors import EvalError, InterruptedTrialError
 from loopharness.evals.trials.model import TrialResult
 from loopharness.evals.trials.observing import Observed, saved_turns
+from loopharness.evals.trials.sandbox import INEXACT_FILE, InexactCopy
 from loopharness.hosts.runner import Runner
 from loopharness.support.errors import HarnessError
 from loopharness.support.secrets import redact_json
@@ -17,10 +19,12 @@ from loopharness.support.secrets import redact_json
 _MAX_ACTUAL = 4000
 
 
-def grade_turn(case: Case, turns: Sequence[Observed], template: Evidence) -> list[CheckResult]:
+def grade_turn(
+    case: Case, turns: Sequence[Observed], template: Evidence, lost: InexactCopy | None = None
+) -> list[CheckResult]:
     """Grade the last of `turns`, and after the case's last turn the whole. `template` gives the other evidence."""
     number, turn, observed = len(turns), case.turns[len(turns) - 1], turns[-1]
-    results = _grade_observed(turn.checks, observed, turn.prompt, template)
+    results = _grade_observed(turn.checks, observed, dataclasses.replace(template, prompt=turn.prompt), lost)
     if turn.restart and not observed.restarted:
         moment = f"call to {turn.restart.tool}" if turn.restart.tool else turn.restart.during.replace("-", " ")
         hint = f"The agent was never killed: no {moment} was seen to last {turn.restart.after_seconds:g} s."
@@ -29,45 +33,50 @@ def grade_turn(case: Case, turns: Sequence[Observed], template: Evidence) -> lis
         )
     if len(case.turns) > 1:
         results = [_of_turn(result, number) for result in results]
-    if number == len(case.turns):
-        prompts = "\n\n".join(each.prompt for each in case.turns)
-        results += _grade_observed(case.overall, Observed.joined(turns), prompts, template)
+    if number == len(case.turns) and case.overall:
+        template = dataclasses.replace(template, prompt="\n\n".join(each.prompt for each in case.turns))
+        results += _grade_observed(case.overall, Observed.joined(turns), template, lost)
     return results
 
 
 def regrade(case: Case, trial: TrialResult, runner: Runner, template: Evidence) -> list[CheckResult]:
-    """Today's checks on a stored trial. Those on files see the work folder as the last turn left it."""
+    """Today's checks on a stored trial. One that needs a file which was not kept as it was is undecided."""
     turns, template = saved_turns(trial, runner), dataclasses.replace(template, redacted=True)
     if len(turns) != len(case.turns):
         raise EvalError(f"{case.id} now has {len(case.turns)} turns, and {len(turns)} were saved. Run it again.")
-    return [result for number in range(len(turns)) for result in grade_turn(case, turns[: number + 1], template)]
+    # Only the last turn's work folder is kept.
+    losses = [*[InexactCopy(all=True)] * (len(turns) - 1), InexactCopy.load(Path(trial.folder, INEXACT_FILE))]
+    return [result for done, lost in enumerate(losses, 1) for result in grade_turn(case, turns[:done], template, lost)]
 
 
-def grade(checks: Sequence[Check], evidence: Evidence) -> list[CheckResult]:
+def _grade_observed(
+    checks: Sequence[Check], observed: Observed, template: Evidence, lost: InexactCopy | None
+) -> list[CheckResult]:
     """Every check's result, fit to be stored."""
+    evidence = dataclasses.replace(
+        template, transcript=observed.transcript, transcript_path=observed.path, journal=observed.journal
+    )
     results = []
     for check in checks:
-        try:
-            result = check.grade(evidence)
-        except (HarnessError, OSError) as error:
-            result = check.undecided(str(error))
+        result = _grade(check, evidence, lost)
         if evidence.interrupted():
             raise InterruptedTrialError  # a command that we stopped must not be graded
         if not evidence.settings.autofix:
             result.fix_proposal = None
+        if len(observed.paths) > 1:
+            result.transcript_span = None  # its line could be in any of the files
         results.append(result.model_dump())
     # Redacted before they are cut short, which could leave half of a credential.
     return list(map(_shortened, redact_json(results, evidence.credentials)))
 
 
-def _grade_observed(checks: Sequence[Check], observed: Observed, prompt: str, template: Evidence) -> list[CheckResult]:
-    if not checks:
-        return []
-    seen = {"transcript": observed.transcript, "transcript_path": observed.path, "journal": observed.journal}
-    results = grade(checks, dataclasses.replace(template, prompt=prompt, **seen))  # type: ignore[arg-type]
-    for result in results if len(observed.paths) > 1 else ():
-        result.transcript_span = None  # its line could be in any of the files
-    return results
+def _grade(check: Check, evidence: Evidence, lost: InexactCopy | None) -> CheckResult:
+    if lost and lost.touches(check.files_read):
+        return check.undecided("It looks at files that were not saved as the agent left them. Run the case again.")
+    try:
+        return check.grade(evidence)
+    except (HarnessError, OSError) as error:
+        return check.undecided(str(error))
 
 
 def _of_turn(result: CheckResult, number: int) -> CheckResult:

@@ -14,11 +14,26 @@ from loopharness.hosts.programs import isolate
 from loopharness.hosts.runner import Runner
 from loopharness.project import LOOP_FOLDER, Project, project_at
 from loopharness.support.files import write_atomic
+from loopharness.support.records import Record
 from loopharness.support.secrets import redact
 
 TRIAL_MARKS = {"EVAL_HARNESS_RUNNING": "1", "OPENCODE_EVAL_MODE": "1"}
+INEXACT_FILE = "workdir-inexact.json"
 MAX_KEPT_FILES = 200
 MAX_KEPT_FILE_BYTES = 1024 * 1024
+
+
+class InexactCopy(Record):
+    """What the kept work folder lacks or has in another form. An exact copy has no such record."""
+
+    names: list[str] = []
+    all: bool = False  # any file may be missing
+
+    def touches(self, paths: Sequence[str] | None) -> bool:
+        """None stands for any path."""
+        if paths is None:
+            return self.all or bool(self.names)
+        return any(self.all or any(map(Path(path).is_relative_to, self.names)) for path in paths)
 
 
 @dataclass(frozen=True)
@@ -60,11 +75,15 @@ class Sandbox:
 
     def keep_work(self, destination: Path, credentials: Sequence[str]) -> None:
         """Copy the work folder's smaller files without their credentials. Links could lead anywhere, and are left."""
-        files = (item for item in walk_files(self.work, follow_links=False) if _is_small(item[1]))
-        for _, (name, entry) in zip(range(MAX_KEPT_FILES), files, strict=False):
-            with contextlib.suppress(PermissionError):
-                text = Path(entry.path).read_bytes().decode(errors="surrogateescape")
-                write_atomic(destination / name, redact(text, credentials), private=True)
+        inexact = InexactCopy(names=[".git"] if os.path.exists(self.work / ".git") else [])
+        for count, (name, entry) in enumerate(walk_files(self.work, follow_links=False)):
+            if count == MAX_KEPT_FILES:
+                inexact.all = True
+                break
+            if not _copy_exactly(entry, destination / name, credentials):
+                inexact.names.append(name)
+        if inexact.names or inexact.all:
+            inexact.save(destination.with_name(INEXACT_FILE))
 
 
 @contextlib.contextmanager
@@ -77,5 +96,13 @@ def open_sandbox(scratch: Path) -> Iterator[Sandbox]:
         yield sandbox
 
 
-def _is_small(entry: os.DirEntry[str]) -> bool:
-    return entry.stat().st_size <= MAX_KEPT_FILE_BYTES
+def _copy_exactly(entry: os.DirEntry[str], target: Path, credentials: Sequence[str]) -> bool:
+    """False when the file was left out or redacted."""
+    status = entry.stat()
+    if status.st_size > MAX_KEPT_FILE_BYTES or not os.access(entry, os.R_OK):
+        return False
+    text = Path(entry.path).read_bytes().decode(errors="surrogateescape")
+    write_atomic(target, clean := redact(text, credentials), private=True)
+    if status.st_mode & 0o100:
+        target.chmod(0o700)
+    return clean == text
