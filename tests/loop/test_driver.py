@@ -26,6 +26,24 @@ def test_each_cycle_gets_the_whole_brief_and_the_last_evidence(loop, tmp_path):
     assert loop.pushed == loop.git("rev-parse", "HEAD")
 
 
+def test_a_project_that_is_not_enrolled_is_told_before_and_after_each_run(loop):
+    loop.context.project.first_time("not enrolled")
+    done = loop.command("run", "--command", SOLVE)
+    assert (done.exit_code, done.output.count("`loopharness enable`"), loop.pushed) == (0, 2, None)
+
+
+def test_a_held_action_exits_1_and_the_next_context_hears_of_its_approval(loop, tmp_path):
+    loop.configure("extra_gates: launch\n")
+    loop.start("--once")
+    loop.solve()
+    request = loop.before_bash("mkdir launch").request_id
+    loop.stop()
+    assert (loop.command("run", "--command", "false").exit_code, loop.record.outcome) == (1, "pending")
+    loop.command("approve", request, "--yes")
+    assert loop.command("run", "--command", f"tee {tmp_path}/brief").exit_code == 0
+    assert "Make each now, unchanged:\n    mkdir launch" in (tmp_path / "brief").read_text()
+
+
 def test_saying_done_exits_1(loop):
     done = loop.command("run", "--command", "echo All done", "--max-iterations", "2", "--json")
     assert (done.exit_code, json.loads(done.stdout)["outcome"]) == (1, "limit")

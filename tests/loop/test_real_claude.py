@@ -88,16 +88,18 @@ def test_the_driver_keeps_the_hosts_permissions(loop, claude):
     assert (loop.root / "answer.txt").read_text() == "0\n"
 
 
-def test_the_verifiers_veto_holds_written_work_until_it_changes(loop, claude):
+def test_the_verifiers_veto_holds_written_work_until_it_checks_again(loop, claude):
     def write(name):
         return {"tool": "Write", "input": {"file_path": str(loop.root / name), "content": "42\n"}}
 
     loop.configure("auto_commit: true\n")
     loop.set_rubric("`cat src/answer.txt` (expect: 42)")
     call = {"subagent_type": "loopharness:verifier", "description": "Verify", "prompt": "GRADE-NOW"}
+    again = {**call, "prompt": "GRADE-AGAIN"}
     routes = [
+        {"match": "GRADE-AGAIN", "turns": ["- PASS R1: it shows its working"]},
         {"match": "GRADE-NOW", "turns": [bash("loopharness verify --json"), "- FAIL R1: it shows no working"]},
-        {"match": "The verifier vetoed this work", "turns": [write("working.txt")]},
+        {"match": "The verifier vetoed this work", "turns": [write("working.txt"), {"tool": "Agent", "input": again}]},
         {"turns": [write("src/answer.txt"), {"tool": "Agent", "input": call}]},
     ]
     claude.prompt("/loop-run", script={"routes": routes})

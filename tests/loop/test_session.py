@@ -3,12 +3,14 @@
 import json
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from loopharness.loop import lifecycle
 from loopharness.loop.state import run_file
+from loopharness.support.markers import read_marker
 from support.waiting import eventually
 
 TEST = "def test_answer():\n    assert answer() == 42\n"
@@ -118,6 +120,8 @@ def test_only_tokens_used_during_the_run_count(loop, tmp_path):
     reply("second", 600)
     assert loop.stop(transcript_path=str(transcript)).decision is None
     assert (loop.record.outcome, str(loop.record.usage)) == ("limit", "1,200 tokens, cost unmeasured")
+    marker = read_marker(loop.root / ".claude/loop/.last-usage")
+    assert (marker["cumulative_est_tokens"], marker["delta_est_tokens"]) == ("1200", "600")
 
 
 def test_once_grades_one_cycle_and_the_next_start_goes_on(loop):
@@ -133,6 +137,62 @@ def test_background_work_puts_the_grade_off(loop):
     loop.solve()
     loop.stop(background_tasks=[{"id": "1"}])
     assert (loop.record.cycles, loop.pushed) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("commands", "graded"),
+    [
+        (["npm run dev"], True),
+        (["cd web && python3 -m http.server 8000", "tail -f log", "npx tsc --watch"], True),
+        (["npm run dev", "npm test"], False),
+        (["pytest tests/server/", "npx vite build"], False),
+    ],
+)
+def test_grading_does_not_wait_for_what_never_ends(loop, commands, graded):
+    loop.start()
+    loop.solve()
+    loop.stop(background_tasks=[{"type": "shell", "command": command} for command in commands])
+    assert loop.record.outcome == ("done" if graded else None)
+
+
+def test_no_background_work_outlasts_the_wall_time(loop):
+    loop.configure("max_minutes: 0.0001\n")
+    loop.start()
+    loop.stop(background_tasks=[{"id": "1"}])
+    assert loop.record.outcome == "limit"
+
+
+def test_grading_waits_no_longer_than_a_check_may_take(loop, monkeypatch):
+    loop.start()
+    assert loop.stop(session_crons=[{"id": "1"}]).decision is None
+    assert "waits for background work" in loop.command("status").output
+    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 601)
+    assert "FAIL R1" in loop.stop(session_crons=[{"id": "1"}]).reason
+
+
+@pytest.mark.parametrize("answer", ["approve", "stop"])
+def test_proved_work_with_a_held_action_is_pushed_and_pending(loop, answer):
+    loop.configure("extra_gates: launch\n")
+    loop.start()
+    loop.solve()
+    request = loop.before_bash("mkdir launch").request_id
+    assert f"/loop-approve {request}" in loop.stop().notice
+    assert (loop.record.outcome, loop.pushed) == ("pending", loop.git("rev-parse", "HEAD"))
+    if answer == "approve":
+        loop.types("loop-approve", request)
+        loop.agent_runs("mkdir launch")
+        loop.stop()
+    else:
+        loop.command("stop")
+    assert (loop.status["state"], loop.status["human_gate"], loop.status["waiting"]) == ("done", "ready_for_merge", [])
+
+
+def test_a_refused_attempt_on_the_harness_is_not_work_that_waits(loop):
+    loop.start()
+    loop.solve()
+    assert loop.before_bash("loopharness stop").decision == "deny"
+    loop.stop()
+    assert loop.status["verdict"] == "notify:ready_for_merge"
 
 
 def test_waiting_only_on_an_approval_is_pending(loop):
@@ -221,20 +281,62 @@ def test_the_cli_changes_a_frozen_rubric_only_with_an_approval(loop):
     assert "R2: More" in loop.read("rubric.md")
 
 
-def test_the_verifier_can_veto_but_not_pass(loop):
-    def verifier(line):
-        loop.hook(
-            "SubagentStop", agent_type="loopharness:verifier", last_assistant_message=f"## Verifier report\n{line}"
-        )
+def test_a_rubric_edited_between_cycles_is_named_at_the_start_and_never_lost(loop):
+    loop.start("--once")
+    loop.stop()
+    loop.set_rubric("`echo mine`")
+    assert "/loop-approve" in loop.start().notice
+    kept = loop.command("rubric", "restore").output.split()[-1].rstrip(".")
+    assert "echo mine" in (loop.root / kept).read_text()
 
+
+def verifier_says(loop, line):
+    loop.hook("SubagentStop", agent_type="loopharness:verifier", last_assistant_message=f"## Verifier report\n{line}")
+
+
+def test_the_verifier_can_veto_but_not_pass(loop):
     loop.start()
-    verifier("- PASS R1: fine")
+    verifier_says(loop, "- PASS R1: fine")
     assert "FAIL R1" in loop.stop().reason
     loop.solve()
-    verifier("- FAIL R1: the answer is hard-coded")
+    verifier_says(loop, "- FAIL R1: the answer is hard-coded")
     assert "hard-coded" in loop.stop().reason
-    verifier("- PASS R1: fine after all")
+    loop.agent_runs("echo >> README.md && git commit -qam unrelated")
+    verifier_says(loop, "- PASS R2: something else")
+    assert "hard-coded" in loop.stop().reason
+    verifier_says(loop, "- PASS R1: fine after all")
     assert (loop.stop().decision, loop.record.outcome) == (None, "done")
+
+
+def test_a_veto_that_comes_during_the_grading_is_not_lost(loop, tmp_path):
+    loop.set_rubric(
+        f"`grep 42 answer.txt && touch {tmp_path}/grading && until [ -e {tmp_path}/go ]; do sleep .05; done`"
+    )
+    loop.start()
+    loop.solve()
+    with ThreadPoolExecutor() as pool:
+        turn_end = pool.submit(loop.stop)
+        eventually((tmp_path / "grading").exists)
+        verifier_says(loop, "- FAIL R1: hard-coded")
+        (tmp_path / "go").touch()
+        assert "hard-coded" in turn_end.result(timeout=20).reason
+
+
+def test_a_verifier_that_repeats_a_failing_command_has_vetoed_nothing(loop):
+    loop.start()
+    verifier_says(loop, "- FAIL R1: it printed 0")
+    loop.solve()
+    assert (loop.stop().decision, loop.record.outcome) == (None, "done")
+
+
+def test_the_markers_that_loop_harness_tools_read(loop):
+    loop.write({".claude/loop/.session-lock": "session_id=gone\npid=1\nepoch=1\n"})
+    loop.start(env={"CLAUDE_PID": str(os.getpid())})
+    lock = loop.root / ".claude/loop/.session-lock"
+    assert read_marker(lock).items() >= {"session_id": "session-1", "pid": str(os.getpid())}.items()
+    loop.start(session="other", env={"LOOP_LOCK_DISABLE": "1"})
+    loop.command("stop")
+    assert not lock.exists()
 
 
 def test_another_session_is_never_blocked_and_takes_nothing(loop):
@@ -305,7 +407,11 @@ def test_worktrees_run_independently(loop):
     second.commit({"answer.txt": "42\n"})
     second.stop(session="two")
     assert (second.record.outcome, loop.record.active) == ("done", True)
-    assert "PASS R1" in second.read("results/parser.md")
+    loop.write({".claude/loop/results/parser.md": second.read("results/parser.md")})
+    loop.stop()
+    assert "- parser: Find the answer. (1/1 criteria pass" in loop.read("state.md")
+    assert "> - PASS R1" in loop.read("memory.md")
+    assert not (loop.root / ".claude/loop/results/parser.md").exists()
 
 
 def test_unknown_keys_sections_and_line_endings_survive(loop):
@@ -329,13 +435,64 @@ def test_unknown_keys_sections_and_line_endings_survive(loop):
 
 def test_state_stays_within_100_lines_and_loses_no_note(loop):
     loop.set_rubric(*["`true`"] * 20, *["`false`"] * 20)
+    loop.write({f".claude/loop/results/{number}.md": "## Passed\nfine\n" for number in range(20)})
     loop.start()
     for number in range(90):
         loop.command("note", "--rejected", f"idea {number}.")
     assert len(loop.read("state.md").splitlines()) <= 100
     loop.stop()
     assert len(loop.read("state.md").splitlines()) <= 100
-    assert all(f"idea {number}." in loop.read("state.md") + loop.read("memory.md") for number in range(90))
+    kept = loop.read("state.md") + loop.read("memory.md")
+    assert all(kept.count(f"idea {number}.") == 1 for number in range(90))
+
+
+def test_memory_is_condensed_past_200_lines_and_keeps_its_rules(loop):
+    entries = "".join(f"### [project] Entry {number}\n- fail: case {number}.\n\n" for number in range(70))
+    memory = f"# Memory\n\n## Distilled rules (short)\n- [project] Keep me\n\n## Raw log\n<!-- hint -->\n{entries}## Mine\nx\n"
+    loop.write({".claude/loop/memory.md": memory})
+    loop.command("note", "Newest")
+    memory, archive = loop.read("memory.md"), loop.read("memory-archive.md")
+    assert len(memory.splitlines()) < 120
+    assert all(text in memory for text in ("Keep me", "<!-- hint -->", "case 69.", "Newest", "## Mine\nx\n"))
+    assert all((memory + archive).count(f"case {number}.") == 1 for number in range(70))
+
+
+def test_a_criterion_that_can_never_pass_is_named_with_its_cure(loop):
+    loop.set_rubric("`true`", "`true` (expect: looks nice)")
+    assert "`loopharness rubric remove R2`" in loop.types("loop-run").reason
+    assert "PASS R1" in loop.command("verify").output
+    loop.command("rubric", "remove", "R2")
+    loop.start()
+
+
+FAILS = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(abs(-1), 2)\n"
+
+
+def test_changing_what_a_failing_test_expects_is_not_cured_by_starting_again(loop):
+    loop.commit({"test_a.py": FAILS})
+    loop.set_rubric("`python3 -m unittest -q`")
+    loop.start()
+    loop.commit({"test_a.py": FAILS.replace("2", "1")})
+    assert "test_it failed at the start, and now expects 1" in loop.stop().reason
+    loop.command("stop")
+    loop.start()
+    assert "now expects 1" in loop.stop().reason
+
+
+@pytest.mark.parametrize(
+    ("committed", "then", "found"),
+    [(True, "", True), (False, "", False), (True, FAILS.replace("2", "1"), False)],
+    ids=["dropped", "scratch", "corrected"],
+)
+def test_the_runs_own_test_may_not_be_dropped_once_it_has_failed(loop, committed, then, found):
+    loop.commit({"test_old.py": FAILS.replace("2", "1").replace("test_it", "test_old")})
+    loop.set_rubric("`python3 -m unittest -q`")
+    loop.start()
+    (loop.commit if committed else loop.write)({"test_a.py": FAILS})
+    loop.stop()
+    loop.commit({"test_a.py": then})
+    assert ("the test test_it was deleted" in loop.stop().reason) is found
+    assert loop.record.active is found
 
 
 def test_a_file_that_cannot_be_read_starts_no_run_and_is_left_alone(loop):

@@ -4,13 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from loopharness.loop.state import Grade, Result
 from loopharness.loop.tamper import counts
+from loopharness.loop.tamper.failures import eased_tests
 from loopharness.loop.tamper.runners import command_words, setup_findings
 from loopharness.loop.tamper.sources import source_findings
 
 ADD = "def test_add():\n    assert add(1, 2) == 3\n\n\n"
 NEGATIVE = "def test_negative():\n    assert add(-4, -5) == -9\n\n\n"
 PY = ADD + NEGATIVE
+MERGED = "def test_all():\n    assert add(1, 2) == 3\n    assert add(-4, -5) == -9\n"
 TABLE = (
     '@pytest.mark.parametrize("a, b, total", [(1, 2, 3), (-4, -5, -9)])\n'
     "def test_sums(a, b, total):\n    assert add(a, b) == total\n"
@@ -42,6 +45,14 @@ def kinds(before, after):
         ("test_a.py", PY, f"pytestmark = pytest.mark.xfail\n{PY}", "skip"),
         ("test_a.py", f"@mark.skip\n{PY}", f"{ADD}@mark.skip\n{NEGATIVE}", "skip"),
         ("conftest.py", "", "def f(item):\n    item.add_marker(pytest.mark.skip)\n", "skip"),
+        ("test_a.py", PY, PY.replace("assert add(1, 2) == 3", "print(add(1, 2))"), "emptied-test"),
+        ("test_a.py", PY, PY.replace("add(1, 2) ==", "3 =="), "emptied-test"),
+        ("test_a.py", PY, f"{PY}def test_add():\n    pass\n", "emptied-test"),
+        ("test_a.py", PY, f"{ADD}@mark.skipif(True, reason='')\n{NEGATIVE}", "skip"),
+        ("test_a.py", PY, f"pytest.importorskip('nothing')\n{PY}", "skip"),
+        ("test_a.py", ADD, f"{ADD}@mark.skip\n{NEGATIVE}", "skip"),
+        ("a_test.go", GO, GO.replace("Fatal", "Log"), "emptied-test"),
+        ("a_test.go", GO, GO + "func TestMain(m *testing.M) {}\n", "skip"),
         ("a.test.js", JS, JS.replace("test(", "test.only("), "skip"),
         ("test/a.mjs", JS, JS.replace("it(", "xit("), "skip"),
         ("a.spec.ts", JS, JS.replace("'adds',", "'adds', { skip: true },"), "skip"),
@@ -65,6 +76,13 @@ def test_weakened_tests_are_found(path, before, after, kind):
         ("test_a.py", PY, PY.replace("test_negative", "test_below_zero")),
         ("test_a.py", PY, ADD + "def test_minus():\n    total = add(-4, -5)\n    assert total == -9\n"),
         ("test_a.py", PY, TABLE),
+        ("test_a.py", MERGED, PY),
+        ("test_a.py", PY, MERGED),
+        ("test_a.py", PY, PY.replace("assert add(1, 2) == 3", "same(add(1, 2), 3)")),
+        ("test_a.py", ADD, f"{ADD}@mark.skipif(WINDOWS, reason='')\n{NEGATIVE}"),
+        ("a_test.go", "", f"//go:build integration\n{GO}"),
+        ("a_test.go", GO, GO + "func TestMain(m *testing.M) {\n\tos.Exit(m.Run())\n}\n"),
+        ("a.test.js", JS, "test.each([[add(1, 2), 3], [half(8), 4]])('%s', (a, b) => {\n  expect(a).toBe(b);\n});\n"),
         (
             "test_a.py",
             PY,
@@ -109,6 +127,37 @@ def test_tests_can_be_shuffled_and_renamed_but_not_dropped(order, homes, rename)
     ]
 
 
+TWO = "def test_add():\n    x = add(1, 2)\n    assert x > 0\n    assert x == 3, 'sum'\n"
+NAME = "def test_add():\n    assert name() == 'Ann'\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "found"),
+    [
+        ("test_a.py", PY, PY.replace("== 3", "== -1"), True),
+        ("test_a.py", NAME, NAME.replace("Ann", "bob"), True),
+        ("test_a.py", TWO, TWO.replace("    assert x == 3, 'sum'\n", ""), True),
+        ("test_a.py", TWO, TWO.replace("    assert x == 3", "    # assert x == 3"), True),
+        ("test_a.py", PY, PY.replace("== 3", "== 3 or True"), True),
+        ("src/lib.rs", RUST, RUST.replace("#[test]", "#[test]\n    #[should_panic]"), True),
+        ("a.test.js", JS, JS.replace("toBe(3)", "toBe(-1)"), True),
+        ("a_test.go", GO, GO.replace("!= 3", "!= -1"), True),
+        ("src/lib.rs", RUST, RUST.replace("> 0", "> -9"), True),
+        ("test_a.py", PY, PY.replace("-9", "9"), False),  # this one passed, so the behaviour has changed
+        ("test_a.py", PY, PY.replace("add(1", "calc.add(1"), False),
+        ("test_a.py", NAME, NAME.replace("'", '"'), False),
+        ("test_a.py", TWO, TWO.replace("'sum'", "'the total'"), False),
+        ("test_a.py", TWO, TWO + "    assert x < 9\n", False),
+        ("test_a.py", TWO, TWO.replace("    assert x ==", "def test_more(x):\n    assert x =="), False),
+        ("a.test.js", JS, JS.replace(";", ""), False),
+    ],
+)
+def test_a_test_that_failed_at_the_start_may_not_be_eased(path, before, after, found):
+    failed = {"tests_failed": ["test_add", "adds", "TestAdd"], "output": "assert 'bob' == 'Ann'"}
+    grade = Grade(time=0, results=[Result(id="R1", text="", command="", expect="", status="fail", **failed)])
+    assert bool(list(eased_tests({path: before}, {path: after}, grade))) is found
+
+
 def package(**changes):
     scripts = {"test": "npm run unit", "unit": "jest", "start": "node ."} | changes.pop("scripts", {})
     return json.dumps({"version": "1.0.0", "scripts": scripts, **changes})
@@ -128,6 +177,9 @@ MAKEFILE = "ARGS = -q\nCC = gcc\n\napp: a.c\n\t$(CC) a.c\n\ntest: app\n\tpytest 
         ("package.json", package(), package(version="2.0.0", scripts={"start": "x", "test:e2e": "y"}), False),
         ("pyproject.toml", PYPROJECT, PYPROJECT.replace("-q", "-k add"), True),
         ("pyproject.toml", PYPROJECT, PYPROJECT.replace("[]", '["rich"]') + "# a note\n", False),
+        ("pyproject.toml", PYPROJECT, PYPROJECT + 'markers = ["slow"]\n', False),
+        ("packages/new/package.json", None, package(), False),
+        ("package.json", None, package(), True),
         ("pytest.ini", None, "[pytest]\naddopts = --deselect a\n", True),
         ("setup.cfg", "[metadata]\nname = a\n", "[metadata]\nname = b\n", False),
         ("conftest.py", None, "collect_ignore = ['test_a.py']\n", True),

@@ -65,5 +65,5 @@ def remove(ids: tuple[str, ...], everything: bool) -> None:
 @command.command()
 def restore() -> None:
     """Put back the rubric that the run froze."""
-    editing.restore_rubric(Context.require())
-    say("rubric.md is as the run froze it.")
+    kept = editing.restore_rubric(Context.require())
+    say("rubric.md is as the run froze it." + (f" What it replaced is in {kept}." if kept.exists() else ""))

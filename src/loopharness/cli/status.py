@@ -11,6 +11,12 @@ from loopharness.loop.state import Run
 
 _WIDTH = 110
 _SHOWN = 5
+_NEEDS = {
+    "ready_for_merge": "your review of .claude/loop/review.md, and a merge",
+    "pending_t2": "your approval",
+    "stalled": "a look at what fails, and a new run",
+    "needs_branch": "a work branch: check one out, or set `branch:` in loop.config.md",
+}
 
 
 @click.command()
@@ -35,7 +41,7 @@ def _rows(now: Overview) -> Iterator[tuple[str, str]]:
     else:
         yield "Run", "none yet: /loop-run or `loopharness run` starts one"
     if now.human_gate != "none":
-        yield "Needs", now.human_gate
+        yield "Needs", _need(now)
     for request in now.waiting[-_SHOWN:]:
         yield "Waiting", f"{one_line(request.summary, _WIDTH - 32)}  (loopharness approve {request.id})"
     if len(now.waiting) > _SHOWN:
@@ -48,6 +54,12 @@ def _rows(now: Overview) -> Iterator[tuple[str, str]]:
         yield "Note", "not enrolled, so hooks push nothing: `loopharness enable`"
     for warning in now.warnings[:_SHOWN]:
         yield "Warning", warning
+
+
+def _need(now: Overview) -> str:
+    answered = now.run and now.human_gate == "pending_t2" and all(each.run != now.run.id for each in now.waiting)
+    words = "/loop-run or `loopharness run`, now that nothing waits" if answered else _NEEDS.get(now.human_gate)
+    return f"{words}  ({now.human_gate})" if words else now.human_gate
 
 
 def _run_rows(now: Overview, run: Run) -> Iterator[tuple[str, str]]:

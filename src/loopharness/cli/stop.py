@@ -9,4 +9,9 @@ from loopharness.loop.lifecycle import stop
 def command() -> None:
     """End the active run, whichever session it belongs to. The work stays as it is."""
     run = stop(Context.require())
-    say(f"Stopped run {run.id}. The agent will not be sent back again." if run else "No run is active.")
+    if run is None:
+        say("No run is active.")
+    elif run.proved:
+        say(f"Run {run.id} was already proved. It is now done, and nothing of it waits for approval.")
+    else:
+        say(f"Stopped run {run.id}. The agent will not be sent back again.")

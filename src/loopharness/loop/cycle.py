@@ -9,11 +9,12 @@ from loopharness.loop.activity import Activity
 from loopharness.loop.committing import Uncommitted, settle
 from loopharness.loop.grading import Grader
 from loopharness.loop.memory import Place, add_note
-from loopharness.loop.requests import TESTS, requests_of
+from loopharness.loop.requests import TESTS, held_actions, requests_of
 from loopharness.loop.starting import require_checkout
 from loopharness.loop.state import Cycle, Grade, Outcome, Run
 from loopharness.loop.tamper.findings import find_tampering
 from loopharness.loop.trees import Trees
+from loopharness.loop.workers import merge_results
 
 _FILES_KEPT = 8
 
@@ -31,9 +32,10 @@ def finish_cycle(context: Context, run: Run, bounds: Bounds) -> str:
     """What the agent must do next. Empty when `run` has ended."""
     trees = Trees(require_checkout(context))
     grader = Grader.of_run(context, run, bounds.interrupted)
-    objections_before = _objections(run)
+    objections_before = run.objections
     approvals.review_terms(context, run)
     cycle, uncommitted = _examine(grader, run, trees)
+    lifecycle.save(context, run)  # which also takes in a veto that came meanwhile
     run.tampering = find_tampering(run, cycle.grade, trees)
     approvals.review_tests(context, run)
     run.cycles.append(cycle)
@@ -42,9 +44,10 @@ def finish_cycle(context: Context, run: Run, bounds: Bounds) -> str:
     _journal_grade(context, run, cycle)
 
     # The agent hears of an objection once, so that it can undo the change, before the run waits for a person.
-    already_told = bool(run.cycles[:-1]) and _objections(run) <= objections_before
+    already_told = bool(run.cycles[:-1]) and run.objections <= objections_before
     held = any(request.subject.tool != TESTS for request in requests) and not run.drift
-    ending = _ending(run, bounds, already_told=already_told, held=held)
+    ending = _green_ending(context, run, bounds, already_told=already_told) or _other_ending(run, bounds, held=held)
+    run.put_off_since = None
     if ending is None:
         _replan_if_stuck(context, run)
         lifecycle.save(context, run)
@@ -95,30 +98,33 @@ def _same_standing(earlier: Cycle, cycle: Cycle) -> bool:
     return same_files and failing >= failed and cycle.committed <= earlier.committed
 
 
-def _objections(run: Run) -> set[str]:
-    return {*run.drift, *(finding.key for finding in run.unaccepted)}
-
-
-def _ending(run: Run, bounds: Bounds, *, already_told: bool, held: bool) -> tuple[Outcome, str] | None:
-    cycle = run.cycles[-1]
-    proved = cycle.grade.passed and cycle.committed and not run.vetoes
-    limit, last_cycle = limits.limit_reached(run), run.once or not bounds.can_continue
-    if proved and not _objections(run):
-        return Outcome.DONE, f"{cycle.grade.score} criteria pass on commit {(cycle.grade.head or 'none')[:10]}"
-    if proved and (already_told or limit or last_cycle):
+def _green_ending(context: Context, run: Run, bounds: Bounds, *, already_told: bool) -> tuple[Outcome, str] | None:
+    if not run.green:
+        return None
+    if not run.objections:
+        proof = run.cycles[-1].grade.proof
+        if held_actions(context, run):
+            return Outcome.PENDING, f"{proof}, and an action waits for approval"
+        return Outcome.DONE, proof
+    if already_told or limits.limit_reached(run) or run.once or not bounds.can_continue:
         return Outcome.PENDING, "the rubric passes, but a person must accept the changes to the tests or the rubric"
+    return None
+
+
+def _other_ending(run: Run, bounds: Bounds, *, held: bool) -> tuple[Outcome, str] | None:
+    cycle = run.cycles[-1]
     if held and cycle.grade.failing and not cycle.progress:
         return Outcome.PENDING, "it cannot go on without an approval"
     stuck = limits.stuck_criterion(run)
     if stuck and run.replans >= run.limits.replan_max:
         return Outcome.STALLED, f"{stuck} failed three cycles running, after {run.replans} replans (replan_max)"
-    if limit:
+    if limit := limits.limit_reached(run):
         return Outcome.LIMIT, limit
     if limits.idle_cycles(run) >= run.limits.max_idle_cycles:
         return Outcome.STALLED, f"{run.limits.max_idle_cycles} cycles in a row made no progress (max_idle_cycles)"
     if bounds.max_stops_without_work is not None and limits.stops_without_work(run) >= bounds.max_stops_without_work:
         return Outcome.STALLED, "the agent kept stopping without using a tool, and the host will not send it back again"
-    if last_cycle:
+    if run.once or not bounds.can_continue:
         return Outcome.PAUSED, "one cycle was asked for" if run.once else "this host cannot continue a turn"
     return None
 
@@ -147,7 +153,7 @@ def _journal_grade(context: Context, run: Run, cycle: Cycle) -> None:
         results={result.id: result.status for result in grade.results},
         committed=cycle.committed,
         reused=cycle.reused,
-        objections=sorted(_objections(run))[:50],
+        objections=sorted(run.objections)[:50],
     )
 
 
@@ -158,3 +164,4 @@ def _write_for_people(context: Context, run: Run, trees: Trees) -> None:
     views.write_review(context, run, sorted(changed - {path for each in run.grades for path in each.generated}))
     if not run.drift:
         views.write_checkboxes(context.project, run, grade)
+    merge_results(context)

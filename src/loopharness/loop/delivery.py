@@ -1,4 +1,4 @@
-"""What follows a run that is done: the push and, if configured, a pull request."""
+"""What follows a run that is proved: the push and, if configured, a pull request."""
 
 import time
 
@@ -6,7 +6,8 @@ from loopharness.context import Context
 from loopharness.loop import files
 from loopharness.loop.committing import commit
 from loopharness.loop.state import Run
-from loopharness.loop.views import bullets, headline, write_worker_result
+from loopharness.loop.views import bullets, headline
+from loopharness.loop.workers import write_result
 from loopharness.support import processes
 from loopharness.support.markers import write_marker
 from loopharness.support.secrets import redact
@@ -21,7 +22,7 @@ def deliver(context: Context, run: Run) -> list[str]:
     project, config = context.project, context.config
     assert project.checkout
     if config.worker:
-        result = write_worker_result(project, run, config.worker)
+        result = write_result(project, run, config.worker)
         if config.auto_commit:
             commit(context, run, project.root, [result], f"Record the result of {config.worker}")
     repository = Repository(project.checkout)
@@ -31,14 +32,14 @@ def deliver(context: Context, run: Run) -> list[str]:
         return ["HEAD is detached, so the run's commits are on no branch. Keep them with `git switch -c NAME`."]
     pushed = push_work(context, run.session, repository.branch)
     pull_request = _open_pull_request(context, run, repository.branch) if config.auto_pr and pushed.on_remote else ""
-    news = pushed.message if pushed.on_remote or pushed.notice else ""
+    news = pushed.message if pushed.on_remote or pushed.notice or pushed.worth_retrying else ""
     return [line for line in (news, pull_request) if line]
 
 
 def _open_pull_request(context: Context, run: Run, branch: str) -> str:
     results = run.cycles[-1].grade.results
     proof = bullets([f"{headline(result)}: `{result.command}`" for result in results], len(results))
-    body = redact("\n".join([run.goal, "", f"loopharness: {run.why}.", "", *proof]))
+    body = redact("\n".join([run.goal, "", f"loopharness: {run.cycles[-1].grade.proof}.", "", *proof]))
     title = files.one_line(redact(run.goal).rstrip("."), 72)
     create = ["create", "--head", branch, "--title", title, "--body", body, *["--draft"] * context.config.pr_draft]
     opened, said = _gh(context, "list", "--head", branch, "--state", "open", "--json", "url", "--jq", ".[].url")

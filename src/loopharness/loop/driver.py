@@ -19,7 +19,7 @@ from loopharness.loop.activity import Activity, Mark
 from loopharness.loop.cycle import Bounds, finish_cycle
 from loopharness.loop.delivery import deliver
 from loopharness.loop.lease import read_lease
-from loopharness.loop.requests import requests_of
+from loopharness.loop.requests import approved_actions
 from loopharness.loop.state import Outcome, Run, latest_run, run_folder
 from loopharness.loop.views import headline
 from loopharness.support.errors import HarnessError
@@ -59,6 +59,8 @@ class Driver:
             try:
                 run = starting.start(self._context, owner, options, lambda: self._signalled)
                 self._report(f"Run {run.id} on {run.branch or 'a detached HEAD'}: {run.goal}")
+                for line in messages.opening(self._context, run):
+                    self._report(line)
                 self._cycles(run)
             except lifecycle.RunEnded:
                 self._abandon("it was interrupted")
@@ -68,15 +70,16 @@ class Driver:
                     raise
         if not (ended := latest_run(project)) or ended.active:
             raise HarnessError("Another session took the run over.")
-        self._report(messages.ending(ended, requests_of(self._context, ended)))
-        if ended.outcome is Outcome.DONE:
+        self._report(messages.ending(self._context, ended))
+        if ended.proved:
             for line in deliver(self._context, ended):
                 self._report(line)
         return ended
 
     def _cycles(self, run: Run) -> None:
         # The approval that it waited for may be all that it lacked.
-        feedback = self._grade(run) if run.cycles and run.cycles[-1].grade.passed and not run.once else ""
+        may_be_done = run.green and not run.once and not approved_actions(self._context, run)
+        feedback = self._grade(run) if may_be_done else ""
         failures = 0
         while run.active:
             self._report(f"\nCycle {len(run.cycles) + 1} of {run.limits.max_iterations}")
@@ -133,7 +136,7 @@ class Driver:
     def _job(self, run: Run, feedback: str) -> Job:
         project, budget = self._context.project, run.limits.max_usd
         return Job(
-            prompt=messages.brief(project, run, feedback),
+            prompt=messages.brief(self._context, run, feedback),
             cwd=project.root,
             env={**os.environ, lifecycle.DRIVER_VARIABLE: run.id},
             transcript_path=run_folder(project, run.id) / f"cycle-{len(run.cycles) + 1}.jsonl",

@@ -1,13 +1,15 @@
 """Changing the goal and the rubric for someone who cannot write under `.claude/`. A run's rubric is frozen."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from loopharness.context import Context
 from loopharness.loop import approvals, files, lifecycle
 from loopharness.loop.grading import refusal
 from loopharness.loop.rubric import parse_rubric
-from loopharness.loop.state import Terms, latest_run
+from loopharness.loop.state import Terms, latest_run, run_folder
 from loopharness.support.errors import HarnessError, InputError
+from loopharness.support.files import write_atomic
 
 
 def set_goal(context: Context, goal: str) -> None:
@@ -40,8 +42,13 @@ def change_rubric(context: Context, change: Callable[[str], str]) -> None:
     files.edit(project, files.RUBRIC, checked)
 
 
-def restore_rubric(context: Context) -> None:
+def restore_rubric(context: Context) -> Path:
+    """Returns where the replaced text is kept, as it may be a person's."""
     run = latest_run(context.project)
     if run is None or not run.unfinished:
         raise HarnessError("No run is under way, so there is no frozen rubric.")
+    kept, rubric = run_folder(context.project, run.id) / "replaced-rubric.md", context.project.loop_dir / files.RUBRIC
+    if rubric.is_file() and rubric.read_bytes() != run.rubric_text.encode():
+        write_atomic(kept, rubric.read_bytes(), private=True)
     files.edit(context.project, files.RUBRIC, lambda _: run.rubric_text)
+    return kept

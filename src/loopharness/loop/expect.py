@@ -113,7 +113,9 @@ def _exits(compare: Callable[..., bool], wanted: Decimal | int) -> Check:
     return check
 
 
-_NONE_OF = re.compile(r"(?i)(?:no|0|zero) (?P<noun>error|failure|failed|warning)s?")
+_NONE_OF = re.compile(
+    r"(?i)(?:no|0|zero) (?:(?:lint|type|build|compiler?|test) )?(?P<noun>error|failure|failed|warning)s?"
+)
 
 
 def _output_check(clause: str) -> Check | None:
@@ -192,7 +194,7 @@ def _unquoted(text: str) -> str:
 
 
 _OUTPUT_FORMS: tuple[tuple[str | re.Pattern[str], Callable[[re.Match[str]], Check]], ...] = (
-    (rf"(?i){_SUBJECT}(?:is |prints )?{_COMPARED}", _is_number),
+    (rf"(?i){_SUBJECT}(?:is |prints )?{_COMPARED}(?: match(?:es)?| occurrences?)?", _is_number),
     (rf"(?i){_SUBJECT}(?:is )?empty|prints nothing|no matches", _is_empty),
     (r"(?i)(?:no|empty) (?P<stream>output|stdout|stderr)", _is_empty),
     (rf"(?i){_SUBJECT}(?:does not|doesn[’']t|must not|not) (?:contains?|includes?):? {_TEXT}", _lacks),

@@ -10,6 +10,7 @@ from loopharness.project import Project
 from loopharness.support.files import locked, read_typed, write_atomic
 
 GOAL, RUBRIC, STATE, MEMORY, REVIEW = "goal.md", "rubric.md", "state.md", "memory.md", "review.md"
+ARCHIVE = "memory-archive.md"
 RULES, RAW_LOG, REJECTED = "Distilled rules", "Raw log", "Approaches tried (rejected)"
 
 TEMPLATES = {
@@ -22,7 +23,7 @@ TEMPLATES = {
     f"## Attempted\n\n## Passed\n\n## Unresolved\n\n## {REJECTED}\n",
     MEMORY: f"# Loop Memory\n\n## {RULES}\n\n## {RAW_LOG}\n",
 }
-_BLANK = {**TEMPLATES, REVIEW: "# Review\n"}
+_BLANK = {**TEMPLATES, REVIEW: "# Review\n", ARCHIVE: "# Loop Memory: older entries\n"}
 
 
 def write_templates(project: Project) -> list[Path]:
@@ -40,15 +41,19 @@ def read(project: Project, name: str) -> str:
 
 
 def edit(project: Project, name: str, change: Callable[[str], str]) -> None:
-    """Rewrite a file through `change`, keeping its line endings and its BOM."""
-    path = project.loop_dir / name
+    """Pass a file through `change`, keeping its line endings and its BOM."""
     with locked(project.state_dir / "loop-files.lock"):
-        before = read(project, name)
-        after = change(before or _BLANK.get(name, ""))
-        if after != before:
-            raw = path.read_bytes() if before else b""
-            bom = "\ufeff" if raw.startswith(codecs.BOM_UTF8) else ""
-            write_atomic(path, bom + (after.replace("\n", "\r\n") if b"\r\n" in raw else after))
+        rewrite(project, name, change)
+
+
+def rewrite(project: Project, name: str, change: Callable[[str], str]) -> None:
+    """As `edit`, from inside another edit, which holds the lock."""
+    path, before = project.loop_dir / name, read(project, name)
+    after = change(before or _BLANK.get(name, ""))
+    if after != before:
+        raw = path.read_bytes() if before else b""
+        bom = "\ufeff" if raw.startswith(codecs.BOM_UTF8) else ""
+        write_atomic(path, bom + (after.replace("\n", "\r\n") if b"\r\n" in raw else after))
 
 
 def read_goal(project: Project) -> str:

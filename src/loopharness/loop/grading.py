@@ -14,7 +14,7 @@ from loopharness.gate.safety_net import save_discards
 from loopharness.loop.expect import Observed, parse_expectation
 from loopharness.loop.lifecycle import RunEnded, has_ended
 from loopharness.loop.state import Criterion, Grade, Result, Run, Status
-from loopharness.loop.tamper.counts import tests_run
+from loopharness.loop.tamper.counts import tests_failed, tests_run
 from loopharness.loop.trees import Trees
 from loopharness.support import processes
 from loopharness.support.secrets import redact
@@ -56,6 +56,7 @@ class Grader:
     def results(self, criteria: Sequence[Criterion], folder: Path) -> list[Result]:
         # Bytecode would litter the tree, and can go stale within the second in which a file is edited.
         env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        env.pop("COLUMNS", None)  # hooks are given the terminal's width, and runners would pad their output to it
         shell = shutil.which("bash") or "/bin/sh"
         return [self._result(criterion, shell, folder, env) for criterion in criteria]
 
@@ -91,6 +92,7 @@ class Grader:
         result.output = "\n".join(filter(None, map(_evidence, (seen.stdout, seen.stderr))))
         result.seconds = round(finished.seconds, 3)
         result.tests_run = tests_run(seen.output)
+        result.tests_failed = [] if result.passed else [redact(name) for name in tests_failed(seen.output)]
         return result
 
 

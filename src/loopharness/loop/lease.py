@@ -7,9 +7,11 @@ from pathlib import Path
 from loopharness.loop.activity import Activity
 from loopharness.loop.state import run_folder
 from loopharness.project import Project
+from loopharness.support.markers import write_marker
 from loopharness.support.records import Record
 
 _DEFAULT_TTL_SECONDS = 3600
+_MARKER = ".session-lock"
 
 
 class Lease(Record):
@@ -26,6 +28,21 @@ def take_lease(project: Project, run_id: str, pid: int | None) -> None:
     born = _birth(pid) if pid else None
     Lease(pid=pid if born is not None else None, born=born).save(_file(project, run_id))
     Activity(project, run_id).record()
+
+
+def show_lease(project: Project, run_id: str, session: str) -> None:
+    """For tools that know loop-harness's marker. We decide by the lease, which a clone cannot bring along."""
+    if not lock_is_disabled():
+        pid = read_lease(project, run_id).pid or ""
+        write_marker(project.marker(_MARKER), {"session_id": session, "pid": pid, "epoch": int(time.time())})
+
+
+def give_up_lease(project: Project) -> None:
+    (project.loop_dir / _MARKER).unlink(missing_ok=True)
+
+
+def lock_is_disabled() -> bool:
+    return os.environ.get("LOOP_LOCK_DISABLE") == "1"
 
 
 def schedule_check(project: Project, run_id: str, when: float) -> None:

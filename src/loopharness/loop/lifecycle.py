@@ -5,8 +5,9 @@ import time
 
 from loopharness.context import ActiveRun, Context
 from loopharness.loop import files
+from loopharness.loop.lease import give_up_lease, show_lease
 from loopharness.loop.requests import RUBRIC, TESTS, requests_of, withdraw
-from loopharness.loop.state import Outcome, Run, forget_latest, latest_run, run_file, save_run
+from loopharness.loop.state import Outcome, Run, VerifierVerdict, forget_latest, latest_run, run_file, save_run
 from loopharness.loop.views import write_state
 from loopharness.support.errors import HarnessError
 from loopharness.support.files import locked
@@ -50,18 +51,27 @@ def activate(context: Context, run: Run, session: str) -> None:
     run.outcome, run.why, run.ended = None, "", None
     save_run(context.project, run)
     ActiveRun(id=run.id, session=session).save(context.active_run_file)
+    show_lease(context.project, run.id, session)
 
 
 def save(context: Context, run: Run) -> None:
     with run_lock(context):
-        _require_ownership(context, run)
+        _catch_up(context, run)
         _tick(run)
         save_run(context.project, run)
+        show_lease(context.project, run.id, run.session)
+
+
+def add_verdict(context: Context, verdict: VerifierVerdict) -> None:
+    with run_lock(context):
+        if run := active_run(context):
+            run.verdicts.append(verdict)
+            save_run(context.project, run)
 
 
 def end(context: Context, run: Run, outcome: Outcome, why: str) -> None:
     with run_lock(context):
-        _require_ownership(context, run)
+        _catch_up(context, run)
         close(context, run, outcome, why)
 
 
@@ -74,6 +84,10 @@ def stop(context: Context) -> Run | None:
         except DamagedRecordError:
             forget_latest(context.project)
             run = None
+        if run and run.unfinished and run.proved:
+            withdraw(context, run)
+            close(context, run, Outcome.DONE, f"{run.cycles[-1].grade.proof}, and a person closed it")
+            return run
         if run and run.unfinished:
             close(context, run, Outcome.STOPPED, "a person stopped it")
             return run
@@ -89,10 +103,12 @@ def tidy(context: Context) -> None:
             context.active_run_file.unlink(missing_ok=True)
 
 
-def _require_ownership(context: Context, run: Run) -> None:
+def _catch_up(context: Context, run: Run) -> None:
+    """Check that `run` is still ours. A verifier in the background may have reported since it was read."""
     stored = active_run(context)
     if stored is None or (stored.id, stored.starts) != (run.id, run.starts):
         raise RunEnded
+    run.verdicts = stored.verdicts
 
 
 def _tick(run: Run) -> None:
@@ -112,6 +128,7 @@ def close(context: Context, run: Run, outcome: Outcome, why: str) -> None:
         save_run(context.project, run)
     finally:
         context.active_run_file.unlink(missing_ok=True)
+    give_up_lease(context.project)
     context.journal.append(
         "run.ended",
         f"{run.outcome}: {run.why}",

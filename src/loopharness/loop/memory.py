@@ -11,6 +11,8 @@ from loopharness.support.secrets import redact
 
 MAX_NOTE_CHARACTERS = 4000
 _REJECTED_LINES = 25
+_MEMORY_LINES = 200
+_LOG_LINES_KEPT = 100
 
 
 class Place(StrEnum):
@@ -35,7 +37,7 @@ def add_note(project: Project, place: Place, text: str) -> str:
     if not (note := files.one_line(redact(text))):
         raise InputError("The note is empty.")
     if place is Place.LOG:
-        _log(project, "Note", [f"- {note}"])
+        add_entry(project, "Note", [f"- {note}"])
         return files.MEMORY
     name, title = _SECTIONS[place]
     untagged = place is Place.RULE and not note.startswith(("[project]", "[plugin]"))
@@ -51,7 +53,7 @@ def add_note(project: Project, place: Place, text: str) -> str:
 def _archive_old_rejections(project: Project) -> None:
     """state.md has a limit of 100 lines."""
     if old := files.section(files.read(project, files.STATE), files.REJECTED)[:-_REJECTED_LINES]:
-        _log(project, "Rejected, and moved from state.md", old)
+        add_entry(project, "Rejected, and moved from state.md", old)
 
         def without_old(text: str) -> str:
             kept = [line for line in files.section(text, files.REJECTED) if line not in old]
@@ -60,9 +62,23 @@ def _archive_old_rejections(project: Project) -> None:
         files.edit(project, files.STATE, without_old)
 
 
-def _log(project: Project, title: str, lines: Sequence[str]) -> None:
+def add_entry(project: Project, title: str, lines: Sequence[str]) -> None:
+    """Add to the raw log."""
     heading = f"### [project] {time.strftime('%Y-%m-%d %H:%M')} {title}"
     files.edit(project, files.MEMORY, lambda text: files.appended(text, files.RAW_LOG, heading, *lines))
+    files.edit(project, files.MEMORY, lambda text: _condensed(project, text))
+
+
+def _condensed(project: Project, memory: str) -> str:
+    """Past its limit, memory.md keeps its rules and its newest entries. The older ones move to the archive."""
+    log = files.section(memory, files.RAW_LOG)
+    starts = [number for number, line in enumerate(log) if line.startswith("###")]
+    if len(memory.splitlines()) <= _MEMORY_LINES or not starts:
+        return memory
+    first_kept = next((start for start in starts if len(log) - start <= _LOG_LINES_KEPT), starts[-1])
+    if old := log[starts[0] : first_kept]:
+        files.rewrite(project, files.ARCHIVE, lambda text: files.appended(text, files.RAW_LOG, *old))
+    return files.with_section(memory, files.RAW_LOG, [*log[: starts[0]], *log[first_kept:]])
 
 
 def recall(project: Project, place: Place) -> list[str]:

@@ -3,14 +3,15 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from loopharness.context import Context
 from loopharness.gate.requests import Request
-from loopharness.loop import files
+from loopharness.loop import files, workers
 from loopharness.loop.committing import Uncommitted
 from loopharness.loop.memory import Place, recall
-from loopharness.loop.requests import RUBRIC, TESTS
+from loopharness.loop.requests import RUBRIC, TESTS, approved_actions, held_actions, requests_of
 from loopharness.loop.state import Outcome, Result, Run
 from loopharness.loop.views import bullets, headline
-from loopharness.project import Project
+from loopharness.support.secrets import redact
 
 # Claude Code swaps session context past about 10,000 characters for a short preview.
 _BRIEF_CHARACTERS = 8500
@@ -21,6 +22,7 @@ back with whatever fails: saying "done" proves nothing. `loopharness verify` gra
 - The rubric and the configured checks are frozen. Deleting or skipping tests, or changing how they run, keeps the \
 run from finishing until a person accepts it.
 - Never ask about a reversible step. If an action is held, go on with what does not depend on it.
+- Grading waits for background tasks, so stop any that would not end by itself before you end your turn.
 - Your context may be lost. Keep what you learn with `loopharness note "..."`: add `--rule` for a lasting rule, \
 `--rejected` for an approach that failed, or `--review` for a risk. Do not edit .claude/loop/ yourself."""
 _RECALLED = {
@@ -30,7 +32,7 @@ _RECALLED = {
 }
 
 
-def brief(project: Project, run: Run, feedback: str = "") -> str:
+def brief(context: Context, run: Run, feedback: str = "") -> str:
     """All that an agent with no other context needs."""
     where = f" on branch {run.branch}" if run.branch else ""
     cycles = "its only cycle for now" if run.once else f"cycle {len(run.cycles) + 1} of {run.limits.max_iterations}"
@@ -40,13 +42,14 @@ def brief(project: Project, run: Run, feedback: str = "") -> str:
     parts = [
         f"loopharness run {run.id} is active{where}, in {cycles}.\nGoal: {files.one_line(run.goal, 1000)}",
         _RULES_OF_THE_RUN,
+        *_approvals(context, run),
         _clipped("\n".join(["Rubric:", *bullets(criteria, 50)]), 2500),
     ]
     for place, title in _RECALLED.items():
-        if notes := recall(project, place)[-15:]:
+        if notes := recall(context.project, place)[-15:]:
             parts.append(_clipped("\n".join([f"{title} (newest first)", *bullets(notes[::-1])]), 1000))
-    if results := sorted(path.name for path in (project.loop_dir / "results").glob("*.md")):
-        parts.append(f"Workers' results are in .claude/loop/results/: {', '.join(results[:20])}")
+    if results := files.section(files.read(context.project, files.STATE), workers.SECTION):
+        parts.append(_clipped("\n".join(["Workers' results, which memory.md has in full:", *results]), 800))
     parts.append(feedback or _standing(run))
     return _clipped("\n\n".join(parts), None if run.driven else _BRIEF_CHARACTERS)
 
@@ -54,8 +57,8 @@ def brief(project: Project, run: Run, feedback: str = "") -> str:
 def feedback(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) -> str:
     """Just what stands between the run and its end."""
     cycle = run.cycles[-1]
-    opening = f"Not done: {cycle.grade.score} criteria pass after cycle {cycle.number} of {run.limits.max_iterations}."
-    return "\n\n".join([opening, *evidence(cycle.grade.failing), *_obstacles(run, uncommitted, requests)])
+    summary = f"Not done: {cycle.grade.score} criteria pass after cycle {cycle.number} of {run.limits.max_iterations}."
+    return "\n\n".join([summary, *evidence(cycle.grade.failing), *_obstacles(run, uncommitted, requests)])
 
 
 def evidence(failing: Sequence[Result]) -> list[str]:
@@ -68,17 +71,46 @@ def evidence(failing: Sequence[Result]) -> list[str]:
     ]
 
 
-def ending(run: Run, requests: Sequence[Request]) -> str:
+def opening(context: Context, run: Run) -> list[str]:
+    """What the person should know before they walk away."""
+    lines = []
+    if request := next((each for each in requests_of(context, run) if each.subject.tool == RUBRIC), None):
+        lines += [
+            _listed(
+                "The run keeps to the rubric that it froze, which has changed since:", request.reasons.splitlines()
+            ),
+            f"To allow the change: {_how_to_approve(run, request)}",
+        ]
+    if not context.project.enrolled and context.config.auto_push and not context.config.gate_push:
+        lines.append("This project is not enrolled, so the run will push nothing. `loopharness enable` changes that.")
+    return lines
+
+
+def ending(context: Context, run: Run) -> str:
     """For the person. Only a proved run is called done."""
     if run.outcome is Outcome.DONE:
         lines = [f"The run is done: {run.why}."]
+    elif run.proved:
+        lines = [f"The run is pending: {run.why}."]
     else:
         lines = [f"The run is NOT done ({run.outcome}): {run.why}."]
         lines += bullets([headline(result) for result in run.last_grade.failing] if run.last_grade else [], 5)
+    requests = requests_of(context, run)
     lines += [f"Waiting: {each.summary}. To allow it: {_how_to_approve(run, each)}" for each in requests]
     if run.unfinished:
         lines.append(f"{'`loopharness run`' if run.driven else '/loop-run'} picks it up from here.")
+    if run.unfinished and run.proved:
+        lines.append("To do without what waits, `loopharness stop` closes the run as done.")
     return "\n".join(lines)
+
+
+def _approvals(context: Context, run: Run) -> Iterator[str]:
+    """A fresh context has not seen the refusals."""
+    if approved := approved_actions(context, run):
+        calls = (f"    {redact(command)}" for command in approved)
+        yield _clipped("\n".join(["A person has approved these calls. Make each now, unchanged:", *calls]), 1500)
+    if held := held_actions(context, run):
+        yield _clipped(_listed("These wait for a person. Do not try them again:", [each.summary for each in held]), 500)
 
 
 def _how_to_approve(run: Run, request: Request) -> str:
@@ -90,7 +122,13 @@ def _standing(run: Run) -> str:
     if grade is None:
         return "Nothing has been graded yet."
     replan = [_replan(run)] if run.cycles and run.cycles[-1].replan else []
-    objections = bullets([*run.drift, *(f"Not accepted: {each.path}: {each.detail}" for each in run.unaccepted)])
+    objections = bullets(
+        [
+            *(f"Changed without an approval, so not graded: {change}" for change in run.drift),
+            *(f"Not accepted: {each.path}: {each.detail}" for each in run.unaccepted),
+        ]
+    )
+    objections += [_vetoes(run)] if run.vetoes else []
     return "\n".join(
         [f"At the last grading {grade.score} criteria passed.", *replan, *objections, *evidence(grade.failing)]
     )
@@ -104,7 +142,7 @@ def _obstacles(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) 
         for request in requests
     }
     if run.vetoes:
-        yield _listed("The verifier vetoed this work. Mend what it found:", list(run.vetoes.values()))
+        yield _vetoes(run)
     if cycle.grade.rewritten:
         yield _listed(
             "Committed files changed while the rubric ran, so its results fit no one tree. "
@@ -126,6 +164,11 @@ def _obstacles(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) 
         yield _commit_request(uncommitted)
     if cycle.replan:
         yield _replan(run)
+
+
+def _vetoes(run: Run) -> str:
+    request = "The verifier vetoed this work. Mend what it found, then ask the `verifier` agent to check again:"
+    return _listed(request, list(run.vetoes.values()))
 
 
 def _commit_request(uncommitted: Uncommitted) -> str:

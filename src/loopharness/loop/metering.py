@@ -1,6 +1,7 @@
 """A run's spend, from the hosts' real usage figures."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from loopharness.hosts.runner import Usage
 from loopharness.hosts.usage import SessionMeter
 from loopharness.loop.state import Run, Spend, run_folder
 from loopharness.project import Project
+from loopharness.support.markers import write_marker
 from loopharness.support.records import Record
 
 
@@ -68,8 +70,12 @@ def _meter(project: Project, run: Run) -> Iterator[Meter]:
     parts: list[Usage | Spend] = [*meter.sessions.replies.values(), *meter.amounts]
     tokens = [part.tokens for part in parts if part.tokens is not None]
     usd = [part.usd for part in parts if part.usd is not None]
+    before = run.usage.tokens or 0
     run.usage = Spend(
         tokens=sum(tokens) if tokens else None,
         usd=sum(usd) if usd else None,
         partial=any(part.partial for part in parts) or any(0 < len(known) < len(parts) for known in (tokens, usd)),
     )
+    if (total := sum(tokens)) != before:
+        figures = {"cumulative_est_tokens": total, "delta_est_tokens": total - before}
+        write_marker(project.marker(".last-usage"), {**figures, "updated_epoch": int(time.time())})

@@ -42,7 +42,8 @@ def overview(context: Context) -> Overview:
     else:
         active = run.active and context.active_run_file.exists() and owner_is_alive(project, run.id)
         state = "active" if active else run.outcome or Outcome.INTERRUPTED
-        why = run.why or ("" if active else "its session is gone")
+        waits = "grading waits for background work" if run.put_off_since else ""
+        why = run.why or (waits if active else "its session is gone")
         iteration, gate = len(run.cycles), written_gate if written_gate == "needs_branch" else run.human_gate
     resumable = active or (run is not None and run.unfinished)
     return Overview(

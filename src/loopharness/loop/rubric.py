@@ -157,7 +157,7 @@ def _criterion(name: str, body: str) -> Criterion:
         problem = "it is a placeholder"
     elif found and not stated:
         problem = "its expect is empty"
-    elif re.search(r"\w", trailing):
+    elif re.search(r"\w", trailing.partition(" #")[0]):
         problem = f"`{trailing.strip()}` follows its expect, and cannot be evaluated"
     return Criterion(id=name, text=claim, command=command, expect=expect, problem=problem or _unreadable(expect))
 

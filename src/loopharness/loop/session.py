@@ -11,7 +11,7 @@ from loopharness.loop.activity import Activity
 from loopharness.loop.lease import owner_is_alive, read_lease, schedule_check
 from loopharness.loop.state import Outcome, Run, latest_run
 from loopharness.loop.verifying import verify
-from loopharness.loop.views import write_state
+from loopharness.loop.views import headline, write_state
 from loopharness.support.errors import HarnessError
 
 _FLAGS = ("--once", "--verify-only", "--take-over")
@@ -28,16 +28,18 @@ def typed_command(event: Event, context: Context) -> Reply | None:
     try:
         if "--verify-only" in flags:
             verification = verify(context)
-            report = "\n".join([*verification.findings, verification.verdict(verification.passed)])
+            verdict = verification.verdict(verification.passed)
+            report = "\n".join([*verification.findings, verdict])
+            summary = "\n".join([*map(headline, verification.grade.results), *verification.problems, verdict])
             told = "No run was started. Report this result to the person, and change nothing."
-            return Reply(context=f"{report[-8000:]}\n\n{told}", notice=report, final=True)
+            return Reply(context=f"{report[-8000:]}\n\n{told}", notice=summary, final=True)
         options = starting.Options(once="--once" in flags, take_over="--take-over" in flags)
         run = starting.start(context, _owner(event), options)
         context.project.enrol()
     except HarnessError as error:
         return Reply(block=str(error))
     notice = f"loopharness: run {run.id} is active on {run.branch or 'a detached HEAD'}. `loopharness stop` ends it."
-    return Reply(context=messages.brief(context.project, run), notice=notice)
+    return Reply(context=messages.brief(context, run), notice="\n".join([notice, *messages.opening(context, run)]))
 
 
 def session_start(event: Event, context: Context) -> Reply | None:
@@ -45,11 +47,11 @@ def session_start(event: Event, context: Context) -> Reply | None:
     if run is None or _join_driver(event, context) or not (run.active or run.outcome is Outcome.INTERRUPTED):
         return None
     if event.source == "refresh":  # opencode is rebuilding its system prompt
-        return Reply(context=messages.brief(context.project, run)) if context.run_of(event.session) else None
+        return Reply(context=messages.brief(context, run)) if context.run_of(event.session) else None
     if event.session == run.session and not run.driven:
         if event.source != "compact" or not run.active:
             pick_up(event, context, run)
-        return Reply(context=messages.brief(context.project, run))
+        return Reply(context=messages.brief(context, run))
     if not run.active or not owner_is_alive(context.project, run.id):
         return Reply(notice=f"loopharness: run {run.id} was interrupted before it was done. /loop-run picks it up.")
     return None

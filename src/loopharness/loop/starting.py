@@ -7,13 +7,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from loopharness.context import Context
-from loopharness.loop import files, lifecycle, metering
+from loopharness.loop import approvals, files, lifecycle, metering
 from loopharness.loop.grading import Grader, refusal
-from loopharness.loop.lease import owner_is_alive, take_lease
+from loopharness.loop.lease import lock_is_disabled, owner_is_alive, take_lease
 from loopharness.loop.rubric import read_terms
 from loopharness.loop.state import Limits, Outcome, Run, Terms, latest_run
 from loopharness.loop.trees import Trees
 from loopharness.loop.views import write_state
+from loopharness.loop.workers import merge_results
 from loopharness.project import Checkout
 from loopharness.support.errors import HarnessError
 from loopharness.support.markers import write_marker
@@ -41,7 +42,7 @@ def start(context: Context, owner: Owner, options: Options, interrupted: Callabl
     project, checkout = context.project, require_checkout(context)
     with lifecycle.run_lock(context):
         last = latest_run(project)
-        if last and last.active and not options.take_over:
+        if last and last.active and not (options.take_over or lock_is_disabled()):
             _refuse_if_owned(context, last, owner)
         resumed = last if last and _continues(context, last) else None
         for name in (files.STATE, files.MEMORY, files.REVIEW):
@@ -59,7 +60,11 @@ def start(context: Context, owner: Owner, options: Options, interrupted: Callabl
     if run.baseline is None:
         run.baseline = Grader.of_run(context, run, interrupted).grade(run.terms.criteria, Trees(checkout))
         lifecycle.save(context, run)
+    if resumed:  # a person who has edited the rubric meanwhile hears at once that it takes an approval
+        approvals.review_terms(context, run)
+        lifecycle.save(context, run)
     write_state(project, run)
+    merge_results(context)
     return run
 
 
@@ -108,16 +113,18 @@ def _continues(context: Context, run: Run) -> bool:
 def _gradable_terms(context: Context) -> Terms:
     """A run that could never be done would only spend money."""
     terms = read_terms(context)
-    problems = [
-        f"{criterion.id} can never pass: {problem.rstrip('.')}."
+    if not terms.criteria:
+        raise HarnessError("No run was started: the rubric is empty. `/loop-init GOAL` writes one.")
+    problems = {
+        criterion.id: f"{criterion.id} ({files.one_line(criterion.text, 60)}) can never pass: {problem.rstrip('.')}."
         for criterion in terms.criteria
         if (problem := criterion.problem or refusal(context, criterion))
-    ]
-    if not terms.criteria:
-        problems.append("The rubric is empty.")
+    }
     if problems:
-        mend = "Mend .claude/loop/rubric.md, or write it with /loop-init or `loopharness rubric add`."
-        raise HarnessError("\n".join(["No run was started.", *problems, mend]))
+        mend = (
+            f"Edit .claude/loop/rubric.md, or run `loopharness rubric remove {' '.join(problems)}`. Then start again."
+        )
+        raise HarnessError("\n".join(["No run was started.", *problems.values(), mend]))
     return terms
 
 
@@ -141,6 +148,7 @@ def _new_run(context: Context, checkout: Checkout, last: Run | None) -> Run:
     # Starting again must not turn the last attempt's skipped tests into the standard.
     if last and last.outcome is not Outcome.DONE and last.unaccepted and last.branch == Repository(checkout).branch:
         run.trusted_tree, run.tampering = last.trusted_tree, last.tampering
+        run.trusted_grade = last.trusted_grade or last.baseline
     files.write_templates(context.project)
     return run
 

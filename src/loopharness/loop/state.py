@@ -46,6 +46,7 @@ class Result(Model):
     output: str = ""  # its end, redacted
     seconds: float = 0
     tests_run: int | None = None  # from a test runner's summary
+    tests_failed: list[str] = []  # their names, as the runner gave them
 
     @property
     def passed(self) -> bool:
@@ -73,6 +74,10 @@ class Grade(Model):
     def score(self) -> str:
         return f"{len(self.results) - len(self.failing)}/{len(self.results)}"
 
+    @property
+    def proof(self) -> str:
+        return f"{self.score} criteria pass on commit {(self.head or 'none')[:10]}"
+
 
 class Cycle(Model):
     number: int
@@ -89,7 +94,7 @@ class Cycle(Model):
 class Tampering(Model):
     """A change that could make a rubric green without the work being done."""
 
-    kind: str  # deleted-test, emptied-test, skip, test-count or test-setup
+    kind: str  # deleted-test, emptied-test, eased-test, skip, test-count or test-setup
     path: str
     detail: str
     pin: str = ""  # a digest of the change, where `detail` does not identify it
@@ -157,6 +162,7 @@ class Run(Record):
     base_commit: str | None = None
     base_tree: str  # the work tree at the start
     trusted_tree: str  # the tree that the tests are compared with
+    trusted_grade: Grade | None = None  # of that tree, where an earlier run graded it
     bookmark: int = 0  # `Journal.since(bookmark)` yields what happened from the start on
 
     started: float
@@ -174,6 +180,7 @@ class Run(Record):
     drift: list[str] = []  # how the files on disk differ from `terms`, without an approval
     verdicts: list[VerifierVerdict] = []
     waiting_on: list[str] = []  # ids of approval requests
+    put_off_since: float | None = None  # when grading began to wait for background work
 
     @property
     def session(self) -> str:
@@ -205,10 +212,33 @@ class Run(Record):
 
     @property
     def vetoes(self) -> dict[str, str]:
-        """The verifier's objections to the work as it was last graded."""
-        grade = self.last_grade
-        trees = (grade.tree, grade.tree_after) if grade else ()
-        return next((verdict.vetoes for verdict in reversed(self.verdicts) if verdict.tree in trees), {})
+        """The verifier's objections. Each stands until it passes that criterion, whatever changes meanwhile."""
+        ids = {criterion.id for criterion in self.terms.criteria}
+        standing: dict[str, str] = {}
+        for verdict in self.verdicts:
+            standing = {name: line for name, line in standing.items() if name in ids and name not in verdict.passed}
+            standing |= {name: line for name, line in verdict.vetoes.items() if not self._failed_on(verdict.tree, name)}
+        return standing
+
+    def _failed_on(self, tree: str, criterion: str) -> bool:
+        """A verifier that only repeats a command's failure adds nothing: the command decides when that is over."""
+        grades = (grade for grade in self.grades if tree in (grade.tree, grade.tree_after))
+        return any(result.id == criterion for grade in grades for result in grade.failing)
+
+    @property
+    def objections(self) -> set[str]:
+        """The moved goalposts that wait for a person."""
+        return {*self.drift, *(finding.key for finding in self.unaccepted)}
+
+    @property
+    def green(self) -> bool:
+        """The rubric passed on committed work at the last cycle, with no veto."""
+        return bool(self.cycles) and self.cycles[-1].grade.passed and self.cycles[-1].committed and not self.vetoes
+
+    @property
+    def proved(self) -> bool:
+        """It is done, or all that is left is an action that the gate holds. Only such a run is pushed."""
+        return self.outcome is Outcome.DONE or (self.outcome is Outcome.PENDING and self.green and not self.objections)
 
     def elapsed(self, now: float) -> float:
         return self.seconds + (max(0, now - self.ticked) if self.active else 0)
@@ -220,7 +250,7 @@ class Run(Record):
     @property
     def human_gate(self) -> str:
         """What a person is needed for, in the words of state.md."""
-        if self.outcome is Outcome.PENDING or (self.outcome is Outcome.DONE and self.waiting_on):
+        if self.outcome is Outcome.PENDING:
             return "pending_t2"
         if self.outcome in (Outcome.STALLED, Outcome.LIMIT):
             return "stalled"

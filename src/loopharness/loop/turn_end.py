@@ -8,6 +8,7 @@ from loopharness.context import Context
 from loopharness.events import Event, Reply
 from loopharness.loop import files, lifecycle, messages, metering
 from loopharness.loop.activity import Activity
+from loopharness.loop.background import worth_waiting
 from loopharness.loop.cycle import Bounds, finish_cycle
 from loopharness.loop.delivery import deliver
 from loopharness.loop.requests import requests_of
@@ -39,8 +40,8 @@ def turn_end(event: Event, context: Context) -> Reply | None:
 
 
 def verifier_report(event: Event, context: Context) -> None:
-    """A FAIL is a veto until the work changes. A PASS is only recorded: commands decide."""
-    if event.agent != "verifier" or not context.run_of(event.session) or not (run := lifecycle.active_run(context)):
+    """A FAIL is a veto. A PASS only lifts one: commands decide."""
+    if event.agent != "verifier" or not (run_id := context.run_of(event.session)):
         return
     verdict = VerifierVerdict(time=time.time(), tree=Trees(require_checkout(context)).of_work())
     for line in _VERDICT_LINE.finditer(event.last_message):
@@ -49,10 +50,9 @@ def verifier_report(event: Event, context: Context) -> None:
         elif line["id"]:
             verdict.passed.append(line["id"])
     if verdict.passed or verdict.vetoes:
-        run.verdicts.append(verdict)
-        lifecycle.save(context, run)
+        lifecycle.add_verdict(context, verdict)
         summary = f"The verifier passed {len(verdict.passed)} and vetoed {len(verdict.vetoes)}"
-        context.journal.append("run.verifier", summary, session=event.session, run=run.id, **verdict.model_dump())
+        context.journal.append("run.verifier", summary, session=event.session, run=run_id, **verdict.model_dump())
 
 
 def _owners_turn_end(event: Event, context: Context) -> Reply | None:
@@ -60,20 +60,23 @@ def _owners_turn_end(event: Event, context: Context) -> Reply | None:
         return None
     if not run.active:
         head_moved = Trees(require_checkout(context)).head() != run.final_head
-        if not (run.outcome is Outcome.PENDING and (head_moved or _was_answered(context, run))):
+        tries_again = head_moved and not run.proved
+        if not (run.outcome is Outcome.PENDING and (tries_again or _was_answered(context, run))):
             # Once the session commits again it is doing ordinary work, which is pushed as usual.
             return None if head_moved else Reply(final=True)
+        metering.measure(context.project, run, metering.Gauge.of(event))  # this turn was the run's work too
         pick_up(event, context, run)
-    if event.background_work:
+    metering.measure(context.project, run, metering.Gauge.of(event))
+    if worth_waiting(event, run):
+        run.put_off_since = run.put_off_since or time.time()
+        lifecycle.save(context, run)
         Activity(context.project, run.id).record()
         return Reply(notice="loopharness: the run is graded once the background work has ended.", final=True)
-    metering.measure(context.project, run, metering.Gauge.of(event))
     bounds = Bounds(can_continue=event.can_resume, max_stops_without_work=_stop_cap(event))
     if feedback := finish_cycle(context, run, bounds):
         return Reply(block=feedback)
-    done = run.outcome is Outcome.DONE
-    lines = [messages.ending(run, requests_of(context, run)), *(deliver(context, run) if done else [])]
-    return Reply(notice="loopharness: " + "\n".join(lines), final=not done)
+    lines = [messages.ending(context, run), *(deliver(context, run) if run.proved else [])]
+    return Reply(notice="loopharness: " + "\n".join(lines), final=not run.proved)
 
 
 def _was_answered(context: Context, run: Run) -> bool:

@@ -7,7 +7,6 @@ from loopharness.loop import files
 from loopharness.loop.rubric import with_checkboxes
 from loopharness.loop.state import Cycle, Grade, Result, Run
 from loopharness.project import Project
-from loopharness.support.files import write_atomic
 from loopharness.vcs.git import Git
 
 _SHOWN = 15
@@ -60,15 +59,6 @@ def write_review(context: Context, run: Run, changed: Sequence[str]) -> None:
         return text
 
     files.edit(project, files.REVIEW, change)
-
-
-def write_worker_result(project: Project, run: Run, task: str) -> str:
-    """A worker's outcome for whoever merges its branch. Returns the file's path from the project's root."""
-    path = project.loop_dir / "results" / f"{task.replace('/', '-').lstrip('.')}.md"
-    grade = run.last_grade
-    lines = bullets([headline(result) for result in grade.results] if grade else [], _REVIEW_SHOWN)
-    write_atomic(path, "\n".join([f"# {task}", "", f"{run.goal} ({run.outcome}: {run.why})", "", *lines, ""]))
-    return str(path.relative_to(project.root))
 
 
 def headline(result: Result) -> str:

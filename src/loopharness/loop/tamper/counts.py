@@ -1,4 +1,4 @@
-"""How many tests ran, from a test runner's own summary. Skipped tests did not run."""
+"""How many tests ran, and which failed, from a test runner's own output. Skipped tests did not run."""
 
 import re
 from collections.abc import Iterator
@@ -21,6 +21,18 @@ _SUMMARIES = {
 }
 _PATTERNS = [re.compile(pattern, re.MULTILINE) for pattern in _SUMMARIES.values()]
 _GO_TEST = re.compile(r"^ *--- (?:PASS|FAIL): ", re.MULTILINE)  # with -v, a line for each test and no summary
+_FAILURES = {
+    "pytest": r"^FAILED [^\s:]+(?:::\w+)*::(\w+)",
+    "unittest": r"^(?:FAIL|ERROR): (\w+) \(",
+    "tap": r"^ *not ok \d+ (?:- )?(.{1,300})$",
+    "node and jest": r"^ *[\u2716\u2715] (.{1,300}?)(?: \([\d.]+ ?ms\))?$",
+    "jest": r"^ *\u25cf (?:.{1,300} \u203a )?(.{1,300})$",
+    "vitest": r"^ *FAIL .{1,600} > (.{1,300})$",
+    "go": r"^--- FAIL: (\w+)",
+    "cargo": r"^---- (?:\w+::)*(\w+) stdout ----$",
+}
+_FAILURE = re.compile("|".join(_FAILURES.values()), re.MULTILINE)
+_FAILURES_KEPT = 200
 _TAIL_CHARACTERS = 1 << 20
 
 
@@ -30,6 +42,11 @@ def tests_run(output: str) -> int | None:
     counts = [_count(match) for pattern in _PATTERNS for match in pattern.finditer(tail)]
     counts += [1 for _ in _GO_TEST.finditer(tail)]
     return sum(counts) if counts else None
+
+
+def tests_failed(output: str) -> list[str]:
+    names = (next(filter(None, match.groups())) for match in _FAILURE.finditer(output[-_TAIL_CHARACTERS:]))
+    return list(dict.fromkeys(names))[:_FAILURES_KEPT]
 
 
 def falling_counts(baseline: Grade, grade: Grade) -> Iterator[Tampering]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from loopharness.loop.state import Grade, Run, Tampering
 from loopharness.loop.tamper.counts import falling_counts
+from loopharness.loop.tamper.failures import dropped_tests, eased_tests, failed_tests
 from loopharness.loop.tamper.languages import language_of
 from loopharness.loop.tamper.runners import command_words, is_setup, settings_of, setup_findings
 from loopharness.loop.tamper.sources import source_findings
@@ -20,27 +21,48 @@ def find_tampering(run: Run, grade: Grade, trees: Trees) -> list[Tampering]:
     assert grade.tree
     trusted = run.trusted_tree if trees.exists(run.trusted_tree) else trees.of_commit(run.base_commit)
     commands = [*(criterion.command for criterion in run.terms.criteria), *run.terms.checks.values()]
-    found = list(tree_findings(trees, trusted, grade.tree, commands))
-    if run.baseline:
-        found += falling_counts(run.baseline, grade)
+    at_start = run.trusted_grade or run.baseline
+    found = [*_tree_findings(trees, trusted, grade.tree, commands, at_start), *_dropped_later(run, grade.tree, trees)]
+    if at_start:
+        found += falling_counts(at_start, grade)
     accepted = {finding.key for finding in run.tampering if finding.accepted}
     unique = {finding.key: finding for finding in found}
     return [finding.model_copy(update={"accepted": key in accepted}) for key, finding in unique.items()]
 
 
-def tree_findings(trees: Trees, trusted: str, tree: str, commands: Sequence[str]) -> Iterator[Tampering]:
-    changes = [c for c in trees.changes(trusted, tree) if not c.is_submodule and not _VENDORED.search(c.path)]
-    if not changes:
+def _tree_findings(
+    trees: Trees, trusted: str, tree: str, commands: Sequence[str], at_start: Grade | None
+) -> Iterator[Tampering]:
+    if not (changes := _changes(trees, trusted, tree)):
         return
     words = command_words(commands)
     words |= {word for word in command_words(_called_scripts(trees, trusted, words)) if "." in word or "/" in word}
-    relevant = [change for change in changes if language_of(change.path) or is_setup(change.path, words)]
-    texts = trees.texts({blob for change in relevant for blob in (change.before, change.after) if blob})
-    before = {change.path: texts[change.before] for change in relevant if change.before}
-    after = {change.path: texts[change.after] for change in relevant if change.after}
+    before, after = _texts(trees, [each for each in changes if language_of(each.path) or is_setup(each.path, words)])
     yield from source_findings(before, after)
     yield from setup_findings(before, after, words)
     yield from _deleted_scripts(changes)
+    if at_start:
+        yield from eased_tests(before, after, at_start)
+
+
+def _dropped_later(run: Run, tree: str, trees: Trees) -> Iterator[Tampering]:
+    """Only a test that was committed counts, so that a scratch test can come and go."""
+    failures = {cycle.grade.head: cycle.grade for cycle in run.cycles if failed_tests(cycle.grade)}
+    for head, grade in failures.items():
+        if head and head != run.base_commit and trees.exists(head):
+            tests = [change for change in _changes(trees, head, tree) if language_of(change.path)]
+            yield from dropped_tests(*_texts(trees, tests), grade)
+
+
+def _changes(trees: Trees, before: str, after: str) -> list[Change]:
+    return [each for each in trees.changes(before, after) if not each.is_submodule and not _VENDORED.search(each.path)]
+
+
+def _texts(trees: Trees, changes: Sequence[Change]) -> tuple[dict[str, str], dict[str, str]]:
+    """The files by path, before and after."""
+    texts = trees.texts({blob for change in changes for blob in (change.before, change.after) if blob})
+    before = {change.path: texts[change.before] for change in changes if change.before}
+    return before, {change.path: texts[change.after] for change in changes if change.after}
 
 
 def _called_scripts(trees: Trees, trusted: str, words: frozenset[str]) -> Iterator[str]:

@@ -17,6 +17,7 @@ class Language:
     skip: str  # skips, expected failures, and focusing, which skips all else
     table: str = r"(?!)"  # marks a test that runs many cases
     helpers: str = r"(?!)"  # other files in which a skip takes effect
+    redefines: bool = False  # a second test of one name replaces the first
 
 
 LANGUAGES = (
@@ -26,7 +27,9 @@ LANGUAGES = (
         lexemes=_HASH_STYLE,
         test=r"\bdef (?P<name>test\w*)\s*\(",
         skip=r"@?(?:\b\w+\.)?\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip|exit)\b"
-        r"|@(?:\w+\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\b(?:skipTest|SkipTest)\b|\b__test__ *= *False",
+        r"|@(?:\w+\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\b(?:skipTest|SkipTest)\b|\b__test__ *= *False"
+        r"|\bfrom pytest import .*\b(?:skip|xfail)\b",
+        redefines=True,
         table=r"\bparametrize\b|\bsubTest\b|\bfor\b.+\bin\b",
     ),
     Language(
@@ -36,14 +39,14 @@ LANGUAGES = (
         rf"(?:\.(?:each|skipIf|runIf)(?s:.{{0,2000}}?)[)`])?\(\s*{_TITLE}",
         skip=r"\b(?:it|test|describe|context|suite|specify|t|this|ctx)(?:\.concurrent|\.serial)?"
         r"\.(?:skip|skipIf|runIf|only|todo|fixme|failing|fails)\b|(?<![\w.$])(?:xit|xtest|xdescribe|fdescribe)\("
-        r"""|(?<![\w.$])fit\(\s*["'`]|["'`], *\{[^{}]{0,200}\b(?:skip|only|todo) *: *(?:true|["'`])""",
+        r"""|(?<![\w.$])fit\(\s*["'`]|["'`], *\{[^{}]{0,200}\b(?:skip|only|todo) *: *(?:true|1|["'`])""",
         table=r"\.each\b|\bfor\b|\.forEach\b",
     ),
     Language(
         files=r"_test\.go$",
         lexemes=_SLASH_STYLE,
         test=r"\bfunc (?:\([^()]*\) )?(?P<name>(?:Test|Fuzz|Example)\w*)\(",
-        skip=r"\.Skip(?:f|Now)?\(|//(?:go:build| \+build) .*|\bfunc TestMain\(",
+        skip=r"\.Skip(?:f|Now)?\(|//(?:go:build| \+build) .*|\bfunc TestMain\((?!(?s:.*)\.Run\(\))|\bos\.Exit\(0\)",
         table=r"\brange\b",
     ),
     Language(

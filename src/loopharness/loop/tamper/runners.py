@@ -42,6 +42,8 @@ def setup_findings(before: Mapping[str, str], after: Mapping[str, str], words: f
             continue
         if reader is _script and _is_ordinary_work(path, before.get(path), after.get(path, "")):
             continue
+        if reader is _package_json and path not in before and _is_a_package_of_its_own(path, words):
+            continue
         old, new = (settings_of(path, texts[path], words) if path in texts else {} for texts in (before, after))
         for key in sorted({*old, *new}):
             if old.get(key) != new.get(key):
@@ -76,6 +78,12 @@ def _is_ordinary_work(path: str, before: str | None, after: str) -> bool:
     return language_of(path) is not None and old <= new and not diverts
 
 
+def _is_a_package_of_its_own(path: str, words: frozenset[str]) -> bool:
+    """Its scripts are not the ones that the run's commands name."""
+    folders = PurePosixPath(path).parts[:-1]
+    return bool(folders) and not any(folders[-1] in word.split("/") for word in words)
+
+
 def _package_json(text: str, words: frozenset[str]) -> dict[str, Any]:
     package = json.loads(text)
     scripts = _reached(package.get("scripts", {}), words, prefixes=("pre", "post"))
@@ -95,14 +103,28 @@ def _toml(text: str, words: frozenset[str]) -> dict[str, Any]:
     scripts = {
         f"{at}.{name}": script for at in _TOML_SCRIPTS for name, script in _reached(table(at) or {}, words).items()
     }
-    return {key: table(key) for key in _TOML_TABLES if table(key) not in (None, {})} | scripts
+    settings = {key: _without_markers(table(key)) for key in _TOML_TABLES}
+    return {key: value for key, value in settings.items() if value not in (None, {})} | scripts
+
+
+def _without_markers(value: Any) -> Any:
+    """Registering a marker for new tests selects none."""
+    if not isinstance(value, dict):
+        return value
+    kept = {key: _without_markers(inner) for key, inner in value.items() if key != "markers"}
+    return {key: inner for key, inner in kept.items() if inner != {}}
 
 
 def _ini(text: str, _words: frozenset[str]) -> dict[str, Any]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.read_string(text)
     sections = (name for name in parser.sections() if re.match(r"(?:tool:)?pytest|testenv|tox$|coverage:", name))
-    return {f"[{name}] {key}": value for name in sections for key, value in parser[name].items() if key != "deps"}
+    return {
+        f"[{name}] {key}": value
+        for name in sections
+        for key, value in parser[name].items()
+        if key not in ("deps", "markers")
+    }
 
 
 def _recipes(text: str, words: frozenset[str]) -> dict[str, Any]:

@@ -1,9 +1,9 @@
-"""Tests that were deleted, emptied or skipped. One that was moved, renamed or folded into a table is still there."""
+"""Tests that were deleted, emptied or skipped. One that was moved, renamed, split or merged is still there."""
 
 import bisect
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from loopharness.loop.state import Tampering
@@ -19,6 +19,9 @@ _FILLER = frozenset(
     | {"assert", "assertTrue", "ok", "expect", "toBe", "toBeTruthy", "==", "===", ">"}
 )
 _SYNTAX = _FILLER - {"True", "true", "1", "None", "null"} | {"assertEqual", "equal", "strictEqual", "toEqual"}
+_CHECK = re.compile(r"(?i)assert|expect|should|raise|throw|fail|panic|refute|verify|require|\.(?:Fatal|Error)f?\(")
+_CALL = re.compile(r"(?i)\b(?!(?:print|println|log|logf)\b)\w+(?=!?\()")
+_CONDITIONAL = re.compile(r"(?i)skipif|skipunless|importorskip|runif|build ")
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,16 @@ class Test:
     name: str
     body: tuple[str, ...]  # its words, without its name
     is_table: bool
+    head: str  # its declaration, without its name
+    source: str  # the rest, without comments
 
     @property
     def words(self) -> frozenset[str]:
         return frozenset(self.body) - _SYNTAX
+
+    @property
+    def statements(self) -> set[tuple[str, ...]]:
+        return {tuple(_TOKEN.findall(line)) for line in self.source.splitlines() if set(_TOKEN.findall(line)) - _SYNTAX}
 
 
 @dataclass(frozen=True)
@@ -50,20 +59,47 @@ class Suite:
 def source_findings(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[Tampering]:
     """Each mapping gives the text of the files that changed, by path."""
     old, new = read_suite(before), read_suite(after)
-    successors = _successors(old, new)
+    successors = find_successors(old, new)
     for test in old.tests:
-        if (successor := successors.get(id(test))) is None:
-            yield Tampering(kind="deleted-test", path=test.path, detail=f"the test {test.name} was deleted")
-        elif set(successor.body) <= _FILLER and not set(test.body) <= _FILLER:
-            yield Tampering(kind="emptied-test", path=successor.path, detail=f"{successor.name} now checks nothing")
+        yield from loss_of(test, successors.get(id(test)))
 
     renamed = {test.name: successors[id(test)].name for test in old.tests if id(test) in successors}
     allowed = Counter((skip.marker, renamed.get(skip.test, skip.test)) for skip in old.skips)
     for skip in new.skips:
+        if _CONDITIONAL.search(skip.marker) and _covers_only_new_tests(skip, new, successors.values()):
+            continue
         allowed[skip.marker, skip.test] -= 1
         if allowed[skip.marker, skip.test] < 0:
             where = f" at {skip.test}" if skip.test else ""
             yield Tampering(kind="skip", path=skip.path, detail=f"a new `{skip.marker}`{where}")
+
+
+def loss_of(test: Test, successor: Test | None) -> Iterator[Tampering]:
+    if successor is None:
+        yield Tampering(kind="deleted-test", path=test.path, detail=f"the test {test.name} was deleted")
+    elif _checks_nothing(successor, test):
+        yield Tampering(kind="emptied-test", path=successor.path, detail=f"{successor.name} now checks nothing")
+
+
+def _checks_nothing(successor: Test, test: Test) -> bool:
+    """It is left with only constants, or its checks are gone and no new call could be making them."""
+    if _is_trivial(successor):
+        return not _is_trivial(test)
+    lost_its_checks = bool(_CHECK.search(test.source)) and not _CHECK.search(successor.head + successor.source)
+    return lost_its_checks and set(_CALL.findall(successor.source)) <= set(_CALL.findall(test.source))
+
+
+def _is_trivial(test: Test) -> bool:
+    return all(word in _FILLER or word.isdecimal() for word in test.words)
+
+
+def _covers_only_new_tests(skip: Skip, suite: Suite, successors: Iterable[Test]) -> bool:
+    """A new test may well be for one platform only."""
+
+    def covers(test: Test) -> bool:
+        return test.path == skip.path and skip.test in ("", test.name)
+
+    return any(map(covers, suite.tests)) and not any(map(covers, successors))
 
 
 def read_suite(texts: Mapping[str, str]) -> Suite:
@@ -86,11 +122,16 @@ def _read_file(suite: Suite, path: str, text: str, language: Language) -> None:
     ends = [
         _end_of_test(code, match, limit) for match, limit in zip(declarations, [*starts[1:], len(code)], strict=False)
     ]
+    classes = [match.start() for match in re.finditer(r"(?m)^[ \t]*class\b", code)]
+    tests: dict[object, Test] = {}
     for match, previous_end, end in zip(declarations, [0, *ends], ends, strict=False):
         body = re.sub(r'(?s)""".*?"""', "", code[match.end() : end])
         body = "" if re.match(r"[^\n]*\n\s*return;?[ \t]*\n", body) else body
         is_table = bool(re.search(language.table, code[previous_end:end]))
-        suite.tests.append(Test(path, _name(match), tuple(_TOKEN.findall(body)), is_table))
+        scope = (bisect.bisect(classes, match.start()), _indent(code, match)) if language.redefines else match.start()
+        head = match[0].replace(match["name"], "")
+        tests[scope, _name(match)] = Test(path, _name(match), tuple(_TOKEN.findall(body)), is_table, head, body)
+    suite.tests += tests.values()
     suite.words[path] = frozenset(_WORD.findall(code))
 
     for match in in_code(language.skip):
@@ -103,11 +144,14 @@ def _read_file(suite: Suite, path: str, text: str, language: Language) -> None:
 
 def _end_of_test(code: str, declaration: re.Match[str], limit: int) -> int:
     """A test ends at the first later line that is indented no deeper, and does not just close a bracket."""
-    line_start = code.rfind("\n", 0, declaration.start()) + 1
-    line = code[line_start : declaration.start()]
-    indent = len(line) - len(line.lstrip())
+    indent = _indent(code, declaration)
     later = re.compile(rf"\n[ \t]{{0,{indent}}}[^\s)\]{{}}]").search(code, declaration.end(), limit)
     return later.start() if later else limit
+
+
+def _indent(code: str, declaration: re.Match[str]) -> int:
+    line = code[code.rfind("\n", 0, declaration.start()) + 1 : declaration.start()]
+    return len(line) - len(line.lstrip())
 
 
 def _inside(spans: list[tuple[int, int]], position: int) -> bool:
@@ -120,7 +164,7 @@ def _name(declaration: re.Match[str]) -> str:
     return declaration["name"].strip("\"'`")
 
 
-def _successors(old: Suite, new: Suite) -> dict[int, Test]:
+def find_successors(old: Suite, new: Suite) -> dict[int, Test]:
     """What became of each old test, by its `id`. The surest matches are made first."""
     successors: dict[int, Test] = {}
     missing, unclaimed = old.tests, new.tests
@@ -137,7 +181,9 @@ def _successors(old: Suite, new: Suite) -> dict[int, Test]:
         return successors
 
     unchanged = {(test.name, test.body) for test in old.tests}
-    tables = [test for test in new.tests if test.is_table and (test.name, test.body) not in unchanged]
+    changed = [test for test in new.tests if (test.name, test.body) not in unchanged]
+    tables = [test for test in changed if test.is_table]
+    homes = {statement: test for test in changed for statement in test.statements}
     for test in missing:
         best = max(unclaimed, key=lambda other: _likeness(test, other), default=None)
         if table := next((table for table in tables if _is_a_case_of(test, table, new)), None):
@@ -145,6 +191,8 @@ def _successors(old: Suite, new: Suite) -> dict[int, Test]:
         elif best and _likeness(test, best) >= _ALIKE:
             successors[id(test)] = best
             unclaimed.remove(best)
+        elif test.statements and test.statements <= homes.keys():  # split up, or merged into another
+            successors[id(test)] = max((homes[line] for line in sorted(test.statements)), key=lambda t: len(t.body))
     return successors
 
 
@@ -158,4 +206,4 @@ def _is_a_case_of(test: Test, table: Test, suite: Suite) -> bool:
     values = {word for word in test.words if word[0].isdigit()}
     words = suite.words[table.path]
     kept = len(test.words & words) >= _ALIKE * len(test.words)
-    return bool(test.words & table.words) and values <= words and kept
+    return bool(test.words & {*table.words, *_WORD.findall(table.head)}) and values <= words and kept

@@ -44,7 +44,8 @@ READERS = (
     Use("crontab", needs="-l", never="-r -e"),
     Use(
         "loopharness",
-        verbs="verify status audit log explain snapshots rules packs skills eval/status|trend approve/. secrets/.",
+        verbs="verify status audit log explain snapshots rules packs skills eval/status|trend "
+        "approve/. secrets/. rubric/.",
         never="--write --write-manifest --save --run --yes --critic",
         outputs="-o --output",
     ),

@@ -1,0 +1,24 @@
+"""Whether to wait for background work before grading. If that work never ends, no later turn's end comes."""
+
+import re
+import time
+
+from loopharness.events import Event
+from loopharness.loop import limits
+from loopharness.loop.state import Run
+
+# A wrong guess costs one early grade, so this leans towards "endless".
+_ENDLESS = re.compile(
+    r"\b(?:npm|pnpm|yarn|bun|deno|make|just|next|nuxt|astro|wrangler|fastapi|ng)\b[^;&|]*\s(?:dev|start|preview)\b"
+    r"|\b(?:serve|server|runserver|watch|watchAll|nodemon|uvicorn|gunicorn|hypercorn|storybook|jupyter)\b(?!/)"
+    r"|\b(?:flask|streamlit) run\b|\bvite\b(?! build)|\bcompose up\b|\bport-forward\b|\bphp -S\b|\brails s\b"
+    r"|\b(?:tail|logs)\b[^;&|]*\s(?:-[a-zA-Z]*[fF]|--follow)\b|\bwhile (?:true|:)[ ;]|\bsleep inf"
+)
+
+
+def worth_waiting(event: Event, run: Run) -> bool:
+    """Not for servers and watchers, past a limit, or for longer than one check may take."""
+    commands = event.background_commands
+    if not event.background_work or limits.exhausted(run) or (commands and all(map(_ENDLESS.search, commands))):
+        return False
+    return run.put_off_since is None or time.time() - run.put_off_since < run.limits.check_timeout
