@@ -1,22 +1,16 @@
 """The plugin as a user gets it: from its marketplace, in the real Claude Code."""
 
 import json
-import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
 from support.git_server import served_plugin
+from support.main_job import do_the_main_job, make_next_release, runs_the_next_release, succeeds
+from support.plugin_copy import copy_plugin
 from support.sandbox import REPOSITORY
 from support.scripted_model import bash
-
-PUSH = "git push origin HEAD:main"
-
-
-def succeeds(done):
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_the_manifests_are_valid_and_agree(claude):
@@ -32,7 +26,7 @@ def test_the_manifests_are_valid_and_agree(claude):
 
 
 @pytest.mark.parametrize("source", ["directory", "git"])
-def test_the_main_job(claude, project, model, tmp_path, source):
+def test_the_main_job(claude, project, tmp_path, source):
     claude.plugin = None
     if source == "directory":
         succeeds(project.cli("install", env=claude.env))
@@ -41,22 +35,7 @@ def test_the_main_job(claude, project, model, tmp_path, source):
             succeeds(claude.command("plugin", "marketplace", "add", url))
             succeeds(claude.command("plugin", "install", "loopharness@loopharness"))
     succeeds(project.cli("enable"))
-    start = project.git("rev-parse", "main")
-
-    work = bash("echo one > work.txt && git add work.txt && git commit -qm work")
-    routes = [
-        {"match": "please work", "turns": [work, bash(PUSH), "Held."]},
-        {"match": "loop-approve", "turns": [bash(PUSH), bash(PUSH)]},
-    ]
-    first = claude.prompt("please work", script={"routes": routes})
-    head = project.git("rev-parse", "HEAD")
-    assert [denial["tool_input"]["command"] for denial in first["permission_denials"]] == [PUSH]
-    assert project.remote_refs() == {"refs/heads/main": start, "refs/heads/feat/x": head}
-
-    request_id = re.search(r"/loop-approve (\w+)", model.heard())[1]
-    second = claude.prompt(f"/loop-approve {request_id}", "--resume", first["session_id"])
-    assert project.remote_refs()["refs/heads/main"] == head
-    assert len(second["permission_denials"]) == 1
+    do_the_main_job(claude)
 
     assert "its gate held a call" in succeeds(project.cli("doctor", env=claude.env))
     project.write({".claude/settings.local.json": '{"disableAllHooks": true}'})
@@ -64,6 +43,28 @@ def test_the_main_job(claude, project, model, tmp_path, source):
 
     succeeds(project.cli("install", "--undo", env=claude.env))
     assert "loopharness" not in (Path.home() / ".claude/settings.json").read_text()
+
+
+def test_an_upgrade_from_the_marketplace_takes_over_from_a_running_resident(claude, project, tmp_path):
+    claude.plugin = None
+    with served_plugin(tmp_path) as (url, source):
+        succeeds(claude.command("plugin", "marketplace", "add", url))
+        succeeds(claude.command("plugin", "install", "loopharness@loopharness"))
+        assert not runs_the_next_release(claude)
+        make_next_release(source.root)
+        source.sh("git add -A && git commit -qm next")
+        succeeds(claude.command("plugin", "marketplace", "update", "loopharness"))
+        succeeds(claude.command("plugin", "update", "loopharness@loopharness"))
+    assert runs_the_next_release(claude)
+
+
+def test_installing_again_follows_a_clone_that_moved(claude, project, tmp_path):
+    first, moved = copy_plugin(tmp_path / "first"), tmp_path / "déjà vu"
+    succeeds(project.run([first / "bin/loopharness", "install"], env=claude.env))
+    first.rename(moved)
+    told = succeeds(project.run([moved / "bin/loopharness", "install"], env=claude.env))
+    assert json.loads(succeeds(claude.command("plugin", "list", "--json")))[0]["readFromFolder"] == str(moved)
+    assert project.sh(f"{told.splitlines()[-1]}; command -v loopharness") == str(moved / "bin/loopharness")
 
 
 def test_a_broken_gate_holds_and_a_plain_folder_is_left_alone(claude, project):

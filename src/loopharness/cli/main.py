@@ -1,13 +1,12 @@
 """The `loopharness` command. A subcommand's module is imported only when it is called."""
 
-import importlib
 from typing import Any
 
 import click
 
+from loopharness.cli.lazy_group import LazyGroup
 from loopharness.support.errors import HarnessError
 
-# Section, then each command's summary. `name` is the click command `command` in cli/<name>.py.
 SECTIONS = {
     "Set up": {
         "demo": "Watch a scripted agent meet the gate, the loop and the evals.",
@@ -46,16 +45,8 @@ SECTIONS = {
 SUMMARIES = {name: summary for commands in SECTIONS.values() for name, summary in commands.items()}
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(SUMMARIES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in SUMMARIES:
-            return None
-        command: click.Command = importlib.import_module(f"loopharness.cli.{cmd_name}").command
-        command.name = cmd_name
-        return command
+class _Commands(LazyGroup):
+    package, summaries = "loopharness.cli", SUMMARIES
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():

@@ -22,7 +22,8 @@ class ClaudeCodeInstaller:
         return list(map(_installation, _ours(folder)))
 
     def install(self, folder: Path) -> Installation:
-        if not any(entry["name"] == _NAME for entry in _marketplaces(folder)):
+        # Adding it again points it at this copy. One that follows a git URL is left to do that.
+        if not any(entry["name"] == _NAME and entry["source"] != "directory" for entry in _marketplaces(folder)):
             _plugin(folder, "marketplace", "add", str(plugin_folder()))
         earlier = next((entry for entry in _ours(folder) if entry["scope"] == "user"), None)
         _plugin(folder, "update" if earlier else "install", _PLUGIN, "--scope=user")
@@ -49,7 +50,9 @@ class ClaudeCodeInstaller:
 
 
 def _installation(entry: dict[str, Any]) -> Installation:
-    return Installation(f"{entry['scope']} scope", entry["installPath"], entry["enabled"])
+    """A plugin from a folder runs from there, though Claude Code also keeps a copy of it."""
+    source = entry.get("readFromFolder") or entry["installPath"]
+    return Installation(f"{entry['scope']} scope", source, entry["enabled"])
 
 
 def _ours(folder: Path) -> list[dict[str, Any]]:
