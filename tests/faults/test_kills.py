@@ -11,6 +11,7 @@ from loopharness.cli.main import cli
 from loopharness.gate import grants
 from loopharness.gate.requests import waiting
 from loopharness.hooks import dispatch
+from loopharness.loop.state import latest_run
 from support.faults import approve, ask_gate, assert_no_process_is_left, contents, hook, kill_points, run_killed
 from support.skills import SkillUnderTest
 
@@ -99,6 +100,35 @@ def test_a_killed_push_is_finished_by_the_next_turn(project):
 
     for step in kill_points(turn_killed_at(None), 8):
         turn_killed_at(step)
+
+
+def test_a_killed_grading_pushes_nothing_unproved_and_the_run_goes_on(project):
+    rubric = "- [ ] R1: It is right - verify: `cat answer.txt` (expect: 42)\n"
+    project.commit({".claude/loop/goal.md": "# Goal\n\nAnswer.\n", ".claude/loop/rubric.md": rubric})
+
+    def commit(answer):
+        command = f"echo {answer} > answer.txt && git add answer.txt && git commit -qm {answer}"
+        ask_gate(project, command)
+        project.sh(command)
+        ask_gate(project, command, "PostToolUse")
+
+    def run_killed_at(step):
+        pushed = project.remote_refs()
+        commit(0)
+        started = hook(project, "UserPromptExpansion", command_name="loopharness:loop-run")
+        assert "is active" in started.context
+        run_killed(lambda: hook(project, "Stop"), step)
+        assert project.remote_refs() == pushed
+        commit(42)
+        steps = run_killed(lambda: hook(project, "Stop"), step)
+        assert_no_process_is_left(project.root.parent)
+        assert hook(project, "Stop").decision is None
+        assert latest_run(project.context.project).outcome == "done"
+        assert project.remote_refs()["refs/heads/feat/x"] == project.git("rev-parse", "@")
+        return steps
+
+    for step in kill_points(run_killed_at(None), 4):
+        run_killed_at(step)
 
 
 def test_a_killed_eval_run_keeps_its_finished_trials_and_the_baselines(project, tmp_path):

@@ -38,7 +38,7 @@ def _start_cli(folder: Path, arguments: list[str]) -> NoReturn:
 
 
 def _start_hook(folder: Path, host: str) -> NoReturn:
-    payload = sys.stdin.buffer.read()
+    payload = sys.stdin.buffer.read() if sys.stdin else b""
     if last_resort.outcome(payload, "")[0] == 0:
         sys.exit()
     patience = _SESSION_START_SECONDS if last_resort.event_name(payload) == "SessionStart" else GATE_SECONDS

@@ -59,8 +59,9 @@ def _slow_path() -> "ModuleType":
 
 
 def main() -> None:
-    payload = sys.stdin.buffer.read()
+    payload = b""
     try:
+        payload = sys.stdin.buffer.read()
         call(sys.argv[1], sys.argv[2], payload)
     except Exception as error:  # Python's own exit status would let the tool run
         sys.path.insert(0, _SOURCE)
