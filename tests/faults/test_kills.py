@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -145,4 +146,4 @@ def test_a_killed_eval_run_keeps_its_finished_trials_and_the_baselines(project, 
         for trials in project.root.rglob("runs.jsonl"):
             assert all(json.loads(line)["case_id"] for line in trials.read_text().splitlines())
     assert skill.run().status == 0
-    assert not os.listdir(os.environ["TMPDIR"])
+    assert not contents(Path(os.environ["TMPDIR"]))
