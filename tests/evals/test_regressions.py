@@ -39,7 +39,7 @@ def test_writing_a_baseline_changes_nothing_that_it_records(baselined):
     ran = baselined.run()
     assert (ran.status, ran.json["verdict"], ran.case["baseline_passed"]) == (0, "PASS", True)
     assert ran.case["env_delta"]["keys_changed"] == []
-    assert baselined.baseline_of().items() >= {"schema_version": 2, "passed": True, "samples": 1, "passes": 1}.items()
+    assert baselined.baseline_of().items() >= {"schema_version": 2, "passed": True, "samples": 5, "passes": 5}.items()
 
 
 def test_a_skill_edit_is_named_with_the_six_fields_and_a_proposal(regressed):

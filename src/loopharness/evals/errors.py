@@ -4,6 +4,7 @@ from loopharness.support.errors import HarnessError
 
 EXIT_REGRESSION = 12
 EXIT_HARNESS_ERROR = 13
+EXIT_INTERRUPTED = 130
 
 
 class EvalError(HarnessError):

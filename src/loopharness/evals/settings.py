@@ -29,6 +29,8 @@ VARIABLES = {
     "EVAL_JOBS": "jobs",
     "EVAL_MAX_SECONDS": "max_seconds",
     "EVAL_STABILITY_SAMPLES": "stability_samples",
+    "EVAL_MAX_SAMPLES": "max_samples",
+    "EVAL_ARTIFACTS_DIR": "artifacts_dir",
     "EVAL_BUDGET_USD": "budget_usd",
     "EVAL_RUN_BUDGET_USD": "run_budget_usd",
     "EVAL_LOCK_TIMEOUT": "lock_timeout",
@@ -56,6 +58,8 @@ class Settings(Model, frozen=True, populate_by_name=True):
     jobs: int = Field(default=4, ge=1, le=256)
     max_seconds: Seconds = 180
     stability_samples: int = Field(default=1, ge=1, le=100)
+    max_samples: int = Field(default=40, ge=1, le=1000)
+    artifacts_dir: Path | None = None
     budget_usd: Dollars = DEFAULT_BUDGET_USD  # a day
     run_budget_usd: Dollars | None = None
     lock_timeout: float = Field(default=300, ge=0)
@@ -87,7 +91,7 @@ def load_settings(cwd: Path, **flags: Any) -> Settings:
     if file := config_file(cwd):
         configured = _given(validate(Settings, _present(read_document(file) or {}), file))
         home = file.parent.parent if file.parent.name in (".claude", ".opencode") else cwd
-        for key in configured.keys() & {"skills_root", "pricing_file"}:
+        for key in configured.keys() & {"skills_root", "pricing_file", "artifacts_dir"}:
             configured[key] = home / configured[key].expanduser()
         values |= configured | {"base": home, "forced_runner": None}
     for layer in layers:

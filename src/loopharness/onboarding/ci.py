@@ -1,10 +1,13 @@
 """Choosing what goes into a project's workflow, and writing it."""
 
+import json
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 
 from loopharness.context import Context
 from loopharness.onboarding.detection import NODE_MANAGERS, commands_of, detect, node_toolchain
+from loopharness.onboarding.evals_workflow import render_evals_workflow
 from loopharness.onboarding.workflow import render_workflow
 from loopharness.project import Project
 from loopharness.support.errors import HarnessError
@@ -24,8 +27,14 @@ def checks_workflow(project: Project, *, manager: str | None, overrides: Mapping
             "so there is no toolchain to set up."
         )
     usable = {name: command for name, command in commands.items() if command.strip() and not command.startswith("TODO")}
-    folder = "" if project.root == _top(project) else project.root.relative_to(_top(project)).as_posix()
-    return render_workflow(toolchains, usable, branch=default_branch(project), folder=folder)
+    return render_workflow(toolchains, usable, branch=default_branch(project), folder=_folder(project))
+
+
+def evals_workflow(project: Project, *, shards: int, source: str | None) -> str:
+    """`source` is what pip installs loopharness from."""
+    return render_evals_workflow(
+        shards=shards, source=source or _installed_from(), branch=default_branch(project), folder=_folder(project)
+    )
 
 
 def write_workflow(project: Project, name: str, text: str) -> Path:
@@ -46,6 +55,20 @@ def default_branch(project: Project) -> str:
     local = git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
     heads += [name for name in ("main", "master", "trunk", "develop") if name in local]
     return heads[0] if heads else git.query("branch", "--show-current") or "main"
+
+
+def _installed_from() -> str | None:
+    """The public git URL and commit that this copy was installed from, if it was."""
+    try:
+        origin = json.loads(metadata.distribution("loopharness").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        return None
+    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    return f"git+{url}@{commit}" if commit and url.startswith("https://") and "@" not in url else None
+
+
+def _folder(project: Project) -> str:
+    return "" if project.root == _top(project) else project.root.relative_to(_top(project)).as_posix()
 
 
 def _top(project: Project) -> Path:

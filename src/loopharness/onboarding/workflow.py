@@ -26,7 +26,7 @@ def render_workflow(
     text = dump(
         {
             "name": "loop-ci",
-            "on": {"pull_request": {}, "push": {"branches": [re.sub(r"([*?+\[\]!\\])", r"\\\1", branch)]}},
+            "on": {"pull_request": {}, "push": {"branches": [branch_filter(branch)]}},
             "permissions": {"contents": "read"},
             "jobs": {"check": {**job, "steps": [CHECKOUT, *setup]}},
         }
@@ -35,6 +35,11 @@ def render_workflow(
         step = dump([{"name": name.title(), "run": as_text(commands.get(name, f"TODO: the {name} command"))}])
         text += textwrap.indent(step, " " * 6 if name in commands else " " * 6 + "# ")
     return text
+
+
+def branch_filter(branch: str) -> str:
+    """A pattern that matches just this name."""
+    return re.sub(r"([*?+\[\]!\\])", r"\\\1", branch)
 
 
 def as_text(text: str) -> str:
@@ -51,6 +56,10 @@ def dump(content: object) -> str:
 class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        is_script = re.search(r"\S\n\Z", value)
+        return super().represent_scalar(tag, value, "|" if is_script else style)
 
     def ignore_aliases(self, data: object) -> bool:
         return True

@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from loopharness.evals.errors import EvalError
 
@@ -16,6 +17,12 @@ SUMMARIES = {
     "status": "Show the mode, today's spend and the latest runs.",
     "trend": "Show pass rates and cost over time.",
     "bisect": "Find by experiment what broke a case, down to the hunk.",
+    "compare": "Try variants on the same cases, and say which does better.",
+    "leaderboard": "Show each task's leading variant and its output.",
+    "rescore": "Grade saved transcripts again, without running the agent.",
+    "capture": "Turn a host's transcript into a draft case.",
+    "merge": "Join the results of shards into one report.",
+    "changed": "List the skills with evals that differ from a revision.",
     "install-hook": "Add the evals to git's pre-push hook, or take them out.",
     "pre-push": "Run the evals of the skills that a push changes.",
     "pre-publish": "Run the evals that stand before a publish.",
@@ -36,6 +43,10 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(SUMMARIES.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [CompletionItem(name, help=text) for name, text in SUMMARIES.items() if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

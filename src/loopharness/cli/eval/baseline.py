@@ -3,28 +3,28 @@ from typing import Any
 
 import click
 
-from loopharness.cli.eval.options import cases_option, skill_option, trial_options
+from loopharness.cli.eval.options import max_samples_option, trial_options
 from loopharness.cli.eval.printing import print_case, print_results, print_warnings
+from loopharness.cli.eval.progress import live_progress
+from loopharness.cli.eval.selection import selection_options
 from loopharness.cli.output import json_option, print_json, say
 from loopharness.evals.regression.recording import record_baselines
-from loopharness.evals.settings import load_settings
-from loopharness.evals.skills.discovery import find_skill
+from loopharness.evals.selection import Selection
 from loopharness.evals.storage.home import EvalHome
-from loopharness.evals.suite import Suite
 
 
 @click.command()
-@skill_option
-@cases_option
+@selection_options
 @trial_options
+@max_samples_option
 @click.option("--force", is_flag=True, help="Replace baselines that exist.")
 @json_option
-def command(skill: str, cases: tuple[str, ...], force: bool, as_json: bool, **flags: Any) -> None:
-    """Run a skill's cases, and record how each does in its evals/baselines/. Commit those files."""
+def command(selection: Selection, force: bool, as_json: bool, **flags: Any) -> None:
+    """Run a skill's cases, and record each one's pass rate in its evals/baselines/. Commit those files."""
     cwd = Path.cwd()
-    settings = load_settings(cwd, **flags)
-    suite = Suite.load(find_skill(skill, cwd, settings.skills_root), settings, cases)
-    recorded = record_baselines(EvalHome.at(cwd), suite, force=force, on_case=None if as_json else print_case)
+    suite = selection.load(cwd, **flags)
+    with live_progress("Cases", len(suite.cases), print_case, quiet=as_json) as on_case:
+        recorded = record_baselines(EvalHome.at(cwd), suite, force=force, on_case=on_case)
     results = recorded.results
     if results:
         print_warnings(results)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from loopharness.cli.eval.options import trial_options
+from loopharness.cli.eval.options import strict_option, trial_options
 from loopharness.cli.eval.printing import print_clearances
 from loopharness.cli.output import say
 from loopharness.evals.settings import load_settings
@@ -18,7 +18,7 @@ from loopharness.evals.triggers.turn_end import project_skills
 @click.command()
 @click.option("--skill", "names", multiple=True, help="Only this skill. May be repeated.")
 @trial_options
-@click.option("--strict", is_flag=True, default=None, help="Block as if promoted, and on an undecided check too.")
+@strict_option
 def command(names: tuple[str, ...], **flags: Any) -> None:
     """Run the evals of this project's skills. Call it from a publish script, such as npm's `prepublishOnly`."""
     cwd = Path.cwd()

@@ -1,20 +1,46 @@
-"""A run in the terminal."""
+"""A run or a comparison in the terminal."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
-from loopharness.cli.output import say, warn
+from loopharness.cli.output import print_table, say, warn
+from loopharness.evals.comparison.results import Comparison
 from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import CaseResult, RunResults
+from loopharness.evals.reporters.comparison_wording import detail_tables, finding, footnote, summary_tables
 from loopharness.evals.reporters.wording import case_facts, headline
+from loopharness.evals.trials.model import TrialResult
 from loopharness.evals.triggers.gatekeeping import Clearance
 
-_COLOURS = {"PASS": "green", "FAIL": "red", "REGRESSION": "red", "ERROR": "yellow"}
-_LABEL_WIDTH = 12
+_COLOURS = {"PASS": "green", "FAIL": "red", "REGRESSION": "red", "ERROR": "yellow", "INCONCLUSIVE": "yellow"}
+_CONCLUSION_COLOURS = {"better": "green", "worse": "red", "inconclusive": "yellow"}
+_LABEL_WIDTH = 13
+_MOST_ROWS = 30
 
 
 def print_case(case: CaseResult) -> None:
     cost = dollars(case.cost.usd, case.cost.measured_usd)
-    say(f"{case.label:<{_LABEL_WIDTH}}{case.case_id}  ({case.seconds:.1f} s, {cost})", colour=_COLOURS[case.label])
+    trials = f"{case.stability.passes}/{case.stability.samples} trials passed, " if case.stability.performed else ""
+    _print_outcome(case.label, f"{case.case_id}  ({trials}{case.seconds:.1f} s, {cost})")
+
+
+def print_trial(trial: TrialResult) -> None:
+    figures = f"{trial.seconds:.1f} s, {dollars(trial.cost.usd, trial.cost.measured_usd)}"
+    _print_outcome(trial.outcome.upper(), f"{trial.case_id}, {trial.variant}, trial {trial.repetition}  ({figures})")
+
+
+def print_comparison(comparison: Comparison) -> None:
+    for table in (*detail_tables(comparison, most=_MOST_ROWS), *summary_tables(comparison)):
+        say(f"\n{table.title}", bold=True)
+        print_table(table.headers, table.rows)
+        if table.omitted:
+            say(table.omission)
+    say()
+    for contrast in comparison.candidates:
+        say(finding(comparison, contrast), colour=_CONCLUSION_COLOURS[contrast.conclusion], bold=True)
+    say(footnote(comparison))
+    if (page := Path(comparison.folder, "report.html")).exists():
+        say(f"Report: {page}")
 
 
 def print_results(results: RunResults) -> None:
@@ -52,3 +78,7 @@ def print_clearances(clearances: Iterable[Clearance], action: str) -> int:
     if code:
         say(f"loopharness stopped the {action}. EVAL_BYPASS=1 lets it through, and is logged.", colour="red", err=True)
     return code
+
+
+def _print_outcome(label: str, text: str) -> None:
+    say(f"{label:<{_LABEL_WIDTH}}{text}", colour=_COLOURS[label])

@@ -3,9 +3,8 @@
 from loopharness.evals.bisect.experiment import Experiment, Finding
 from loopharness.evals.cost.model import Cost
 from loopharness.evals.engine import open_engine, preflight
-from loopharness.evals.errors import EXIT_HARNESS_ERROR
+from loopharness.evals.errors import EXIT_HARNESS_ERROR, EXIT_INTERRUPTED
 from loopharness.evals.regression.baselines import load_baseline
-from loopharness.evals.regression.results import EXIT_INTERRUPTED
 from loopharness.evals.regression.run import first_tier
 from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.suite import Suite

@@ -67,6 +67,14 @@ class Budget:
             with self._settled:
                 self._settled.notify_all()
 
+    def left(self, *, kept_today: float = 0) -> float:
+        """What this job may yet spend, if `kept_today` of the daily budget is to stay."""
+        daily, *others = (limit.usd - spent(self._database, limit.account) for limit in self._limits(today()))
+        return min([daily - kept_today, *others])
+
+    def left_today(self) -> float:
+        return max(self._settings.budget_usd - spent(self._database, today()), 0)
+
     def _try_to_reserve(
         self, estimate: float | None, guess: float, seconds: float
     ) -> tuple[int, str, Reservation] | None:

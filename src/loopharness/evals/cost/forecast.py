@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from loopharness.evals.cost.budget import spent, today
+from loopharness.evals.regression.baselines import load_baseline
 from loopharness.evals.regression.run import first_tier
+from loopharness.evals.regression.verdicts import gate_for
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import History
 from loopharness.evals.storage.home import EvalHome
@@ -17,6 +19,7 @@ class PlannedCase:
     runner: str
     model: str
     checks: int
+    trials: int  # if they all pass
     estimated_cost_usd: float | None
 
 
@@ -35,13 +38,17 @@ def forecast(home: EvalHome, suite: Suite) -> Forecast:
         for case in suite.cases:
             variant = suite.variant(case, first_tier(suite.settings.mode))
             past = History(database).past_cost(Trial(case, variant))
+            baseline = load_baseline(suite.skill_of(case), case.id)
+            gate = gate_for(baseline, max_samples=suite.settings.max_samples, cases=len(suite.cases))
+            trials = max(case.repetitions, gate.trials_if_all_pass if gate else 1)
             planned.append(
                 PlannedCase(
                     case_id=case.id,
                     runner=variant.runner,
                     model=variant.model,
                     checks=len(case.checks),
-                    estimated_cost_usd=past.mean * case.repetitions if past else None,
+                    trials=trials,
+                    estimated_cost_usd=past.mean * trials if past else None,
                 )
             )
         left = max(suite.settings.budget_usd - spent(database, today()), 0)

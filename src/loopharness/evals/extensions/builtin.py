@@ -72,4 +72,6 @@ def loopharness_reporters() -> Mapping[str, object]:
         "json": "loopharness.evals.reporters.results_json:REPORTER",
         "junit": "loopharness.evals.reporters.junit:REPORTER",
         "diff": "loopharness.evals.reporters.diff:REPORTER",
+        "markdown": "loopharness.evals.reporters.markdown:REPORTER",
+        "html": "loopharness.evals.reporters.html:REPORTER",
     }

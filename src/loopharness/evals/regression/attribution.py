@@ -50,7 +50,7 @@ def attribute(delta: Delta, files_before: Mapping[str, str] | None, files_now: M
     }
     reasons = [_IN_WORDS[key].format(**change) for key, change in evidence.items() if key in _IN_WORDS]
     if "skill_sha" in evidence:
-        before = files_before or files_now
+        before = files_before if files_before and files_now else files_now
         edited = sorted(name for name in {*before, *files_now} if before.get(name) != files_now.get(name))
         evidence["skill_files_changed"] = edited
         reasons[:1] = [f"the skill was edited ({', '.join(edited[:5])})" if edited else "the skill was edited"]

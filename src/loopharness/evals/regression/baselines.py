@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from loopharness.evals.documents import read_document, validate
 from loopharness.evals.regression.manifest import Manifest
+from loopharness.evals.regression.noise import Tally
 from loopharness.evals.regression.results import CaseResult
 from loopharness.evals.skills.discovery import Skill
 from loopharness.support.errors import NewerFormatError
@@ -23,10 +24,24 @@ class Baseline(Model):
     passed: bool
     samples: int | None = None  # this and `passes` are missing from an imported baseline
     passes: int | None = None
+    pass_rate: float | None = None  # for people; the counts are what is compared
     checks: list[dict[str, Any]] = Field(default_factory=list)
     env_manifest: Manifest = Field(default_factory=dict)
     skill_files: dict[str, str] | None = None  # the way back to the skill's content
     last_seen_triggers: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        if min(self.tally.passes, self.tally.failures) < 0:
+            raise ValueError("`passes` must be from 0 to `samples`")
+        return self
+
+    @property
+    def tally(self) -> Tally:
+        """An imported baseline is of one trial."""
+        if not self.samples or self.passes is None:
+            return Tally(int(self.passed), int(not self.passed))
+        return Tally(self.passes, self.samples - self.passes)
 
     @classmethod
     def of(cls, result: CaseResult, trigger: str) -> "Baseline":
@@ -35,6 +50,7 @@ class Baseline(Model):
             passed=result.passed,
             samples=result.stability.samples,
             passes=result.stability.passes,
+            pass_rate=round(result.stability.passes / result.stability.samples, 4),
             # A span is a path on this machine, and a baseline is committed.
             checks=[check.model_dump(mode="json") | {"transcript_span": None} for check in result.checks],
             env_manifest=result.env_manifest,

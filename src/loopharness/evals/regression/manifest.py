@@ -34,14 +34,13 @@ class Delta(Model):
 
 def build_manifest(case: Case, variant: Variant, settings: Settings) -> Manifest:
     version = _runner_version(variant.runner)
-    judged = any(check.kind == "llm_judge" for check in case.checks)
     return {
         "schema_version": 2,
         "hash_scheme": _OUR_HASHES,
         "skill_under_test": case.skill,
         **content_hashes(case, variant),
         "model_id": variant.model,
-        "judge_model": settings.judge_model if judged else NONE,
+        "judge_model": judge_of(case, settings),
         "runner": variant.runner,
         "runner_version": f"{variant.runner} {version}".strip(),
         "runner_config_sha": json_hash(case.runner_config) if case.runner_config else NONE,
@@ -50,6 +49,10 @@ def build_manifest(case: Case, variant: Variant, settings: Settings) -> Manifest
         "python_version": platform.python_version(),
         "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
     }
+
+
+def judge_of(case: Case, settings: Settings) -> str:
+    return settings.judge_model if any(check.kind == "llm_judge" for check in case.checks) else NONE
 
 
 def content_hashes(case: Case, variant: Variant) -> dict[str, str]:

@@ -25,9 +25,10 @@ class Recorded:
 
 def record_baselines(home: EvalHome, suite: Suite, *, force: bool, on_case: OnCase | None = None) -> Recorded:
     """Failures are recorded too. A case that ended in an error is not, since it showed nothing."""
-    existing = {case.id for case in suite.cases if baseline_path(suite.skill, case.id).exists()}
+    owners = {case.id: suite.skill_of(case) for case in suite.cases}
+    existing = {case.id for case in suite.cases if baseline_path(owners[case.id], case.id).exists()}
     for case_id in existing if force else ():
-        _refuse_newer(suite.skill, case_id)
+        _refuse_newer(owners[case_id], case_id)
     kept = [] if force else sorted(existing)
     wanted = [case for case in suite.cases if force or case.id not in existing]
     if kept and not wanted:
@@ -36,7 +37,7 @@ def record_baselines(home: EvalHome, suite: Suite, *, force: bool, on_case: OnCa
 
     def record(result: CaseResult) -> None:
         if result.status is not Outcome.ERROR:
-            Baseline.of(result, BASELINE_TRIGGER).save(suite.skill)
+            Baseline.of(result, BASELINE_TRIGGER).save(owners[result.case_id])
             written.append(result.case_id)
         if on_case:
             on_case(result)

@@ -9,13 +9,15 @@ from pydantic import Field
 
 from loopharness.evals.checks.base import CheckResult
 from loopharness.evals.cost.model import Cost
-from loopharness.evals.errors import EXIT_HARNESS_ERROR, EXIT_REGRESSION
+from loopharness.evals.errors import EXIT_HARNESS_ERROR, EXIT_INTERRUPTED, EXIT_REGRESSION
 from loopharness.evals.regression.attribution import Attribution
 from loopharness.evals.regression.manifest import Delta, Manifest
+from loopharness.evals.regression.noise import Finding, Noise
+from loopharness.evals.shards import ShardMark
 from loopharness.evals.trials.model import Outcome
 from loopharness.support.records import Model
 
-EXIT_INTERRUPTED = 130
+VERSION = 2
 
 
 class Verdict(StrEnum):
@@ -50,6 +52,7 @@ class CaseResult(Model):
     env_delta: Delta
     attribution: Attribution
     stability: Stability
+    noise: Noise | None = None  # set when the case has a passing baseline
     env_manifest: Manifest
     cost: Cost
     seconds: float
@@ -59,7 +62,12 @@ class CaseResult(Model):
 
     @property
     def label(self) -> str:
-        return "REGRESSION" if self.regression else self.status.upper()
+        return "REGRESSION" if self.regression else "INCONCLUSIVE" if self.inconclusive else self.status.upper()
+
+    @property
+    def inconclusive(self) -> bool:
+        """It failed, and sampling ended before that could be told from bad luck."""
+        return self.noise is not None and self.noise.finding is Finding.INCONCLUSIVE
 
     @property
     def unmet_checks(self) -> list[CheckResult]:
@@ -88,9 +96,24 @@ class Summary(Model, serialize_by_alias=True, populate_by_name=True):
             measured_cost_usd=cost.measured_usd,
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Summary"]) -> "Summary":
+        figures = {name: [getattr(part, name) for part in parts] for name in cls.model_fields}
+        return cls(**{name: None if None in each else round(sum(each), 9) for name, each in figures.items()})
+
+    @property
+    def verdict(self) -> Verdict:
+        worst_first = {
+            Verdict.REGRESSION: self.regression_count,
+            Verdict.ERROR: self.error,
+            Verdict.FAIL: self.fail,
+            Verdict.PASS: self.passed,
+        }
+        return next((verdict for verdict, count in worst_first.items() if count), Verdict.SKIPPED)
+
 
 class RunResults(Model, extra="allow"):
-    schema_version: int = 2
+    schema_version: int = VERSION
     run_id: str | None  # None when nothing ran
     skill: str
     trigger: str
@@ -104,12 +127,16 @@ class RunResults(Model, extra="allow"):
     reason: str | None = None  # for SKIPPED
     warnings: list[str] = Field(default_factory=list)
     folder: str | None = None
+    selection: dict[str, Any] = Field(default_factory=dict)  # the options that chose the cases
+    shard: ShardMark | None = None
+    out_of_budget: bool = False  # a case wanted more trials than the budget had room for
 
     @classmethod
     def of(cls, cases: Sequence[CaseResult], **fields: Any) -> "RunResults":
-        fields.setdefault("verdict", verdict_of(cases))
+        summary = Summary.of(cases)
+        fields.setdefault("verdict", summary.verdict)
         regressions = [case.case_id for case in cases if case.regression]
-        return cls(cases=list(cases), summary=Summary.of(cases), regressions=regressions, **fields)
+        return cls(cases=list(cases), summary=summary, regressions=regressions, **fields)
 
     def exit_code(self, *, strict: bool) -> int:
         """A check that could not be decided, as in a judge's outage, fails only a strict run."""
@@ -119,20 +146,20 @@ class RunResults(Model, extra="allow"):
             return EXIT_REGRESSION
         if any(case.error for case in self.cases) or (strict and self.summary.error):
             return EXIT_HARNESS_ERROR
-        return 0
+        starved = self.out_of_budget and any(case.inconclusive for case in self.cases)
+        return EXIT_HARNESS_ERROR if starved else 0
 
 
-def verdict_of(cases: Sequence[CaseResult]) -> Verdict:
-    statuses = {case.status for case in cases}
-    if any(case.regression for case in cases):
-        return Verdict.REGRESSION
-    if Outcome.ERROR in statuses:
-        return Verdict.ERROR
-    if Outcome.FAIL in statuses:
-        return Verdict.FAIL
-    return Verdict.PASS if cases else Verdict.SKIPPED
+def two_tier_fields(run_id: str, smoke: Summary, regressions: list[str], full: list[CaseResult]) -> dict[str, Any]:
+    """What eval-harness adds in 2tier mode. `smoke` and `regressions` are of the first tier."""
+    first = {"run_id": run_id, "verdict": smoke.verdict, "summary": smoke.model_dump(), "regressions": regressions}
+    return {"smoke_run": first, "full_cases": full, "contributing_run_ids": [run_id]}
 
 
 def command_line(verb: str, options: dict[str, str | None]) -> str:
+    """`--model` needs a provider, so a bare model goes in the variable."""
+    model, variables = options.get("model"), []
+    if model and "/" not in model:
+        options, variables = options | {"model": None}, [f"EVAL_MODEL={shlex.quote(model)}"]
     words = (f"--{name}={shlex.quote(value)}" for name, value in options.items() if value)
-    return " ".join(("loopharness eval", verb, *words))
+    return " ".join((*variables, "loopharness eval", verb, *words))

@@ -4,16 +4,20 @@ import json
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from loopharness.evals.cases.model import Case, json_hash
+from loopharness.evals.cost.allowance import Allowance
 from loopharness.evals.cost.model import Cost
 from loopharness.evals.engine import Engine, open_engine, preflight
-from loopharness.evals.regression.attribution import Attribution, attribute
 from loopharness.evals.regression.baselines import Baseline, load_baseline
-from loopharness.evals.regression.manifest import build_manifest, compare_manifests
-from loopharness.evals.regression.results import CaseResult, RunResults, Verdict, command_line
+from loopharness.evals.regression.manifest import build_manifest
+from loopharness.evals.regression.noise import Survey
+from loopharness.evals.regression.results import CaseResult, RunResults, Summary, Verdict, command_line, two_tier_fields
 from loopharness.evals.regression.sampling import Sample, sample_case
+from loopharness.evals.regression.verdicts import case_result, gate_for
 from loopharness.evals.reporters.base import write_reports
+from loopharness.evals.shards import Shard
 from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.storage.skill_versions import keep_version
 from loopharness.evals.suite import Suite
@@ -23,27 +27,47 @@ from loopharness.support.files import BusyError, locked
 from loopharness.support.secrets import redact
 
 BASELINE_TRIGGER = "baseline"
+_OUT_OF_BUDGET = "The budget had no room for all the trials that were wanted, so some pass rates rest on fewer."
 OnCase = Callable[[CaseResult], None]
 
 
 def run_suite(
-    home: EvalHome, suite: Suite, *, trigger: str, reporters: Sequence[str] = (), on_case: OnCase | None = None
+    home: EvalHome,
+    suite: Suite,
+    *,
+    trigger: str,
+    reporters: Sequence[str] = (),
+    on_case: OnCase | None = None,
+    shard: Shard | None = None,
+    selection: Mapping[str, Any] | None = None,
 ) -> RunResults:
-    """`on_case` hears of each case as it ends, from a worker thread."""
+    """`on_case` hears of each case as it ends, from a worker thread. `selection` is kept, for `rescore`."""
     settings = suite.settings
     if not suite.cases:
         return skipped(suite.skill.name, trigger, settings.mode, f"{suite.skill.evals} holds no cases.")
+    cases, tier = shard.share_of(suite.cases) if shard else suite.cases, first_tier(settings.mode)
     # A run that records baselines is not judged by the ones that it replaces.
-    compared = () if trigger == BASELINE_TRIGGER else suite.cases
-    baselines = {case.id: load_baseline(suite.skill, case.id) for case in compared}
-    preflight((suite.variant(case, first_tier(settings.mode)) for case in suite.cases), settings)
-    with open_engine(home, settings, kind="run", skill=suite.skill.name, trigger=trigger) as engine:
-        keep_version(home, suite.content)
-        run = _Run(engine, suite, baselines, trigger, on_case)
-        results = run.results(engine.in_parallel(run.evaluate, suite.cases))
-        write_reports(results, engine.folder.path, reporters)
-        engine.history.finish_job(engine.folder.run_id, results.verdict, results.summary.model_dump())
+    recording = trigger == BASELINE_TRIGGER
+    baselines = {case.id: load_baseline(suite.skill_of(case), case.id) for case in cases if not recording}
+    preflight((suite.variant(case, tier) for case in cases), settings)
+    terms = settings.model_dump(include={"mode", "max_samples", "stability_samples", "judge_model"})
+    mark = shard and shard.mark(suite.cases, lambda case: [suite.variant(case, tier)], terms)
+    kind = "shard" if shard else "run"
+    with open_engine(home, settings, kind=kind, skill=suite.skill.name, trigger=trigger) as engine:
+        for content in {id(content): content for content in map(suite.content_of, cases)}.values():
+            keep_version(home, content)
+        # A baseline that took the whole day's budget could not be used that day.
+        kept_usd = engine.budget.left_today() / 2 if recording else 0
+        allowance = Allowance(engine.budget, cases, workers=settings.jobs, kept_usd=kept_usd)
+        run = _Run(engine, suite, baselines, trigger, allowance, on_case)
+        results = run.results(engine.in_parallel(run.evaluate, cases), shard=mark, selection=selection or {})
+        finish_run(engine, results, reporters)
     return results
+
+
+def finish_run(engine: Engine, results: RunResults, reporters: Sequence[str]) -> None:
+    write_reports(results, engine.folder.path, reporters)
+    engine.history.finish_job(engine.folder.run_id, results.verdict, results.summary.model_dump())
 
 
 def skipped(skill: str, trigger: str, mode: str, reason: str) -> RunResults:
@@ -58,8 +82,7 @@ def rerun_options(suite: Suite, case: Case, variant: Variant) -> dict[str, str |
     """The options that try this case again as it was tried."""
     command = None if case.runner_config.get("command") else variant.options.get("command")
     return {
-        "skill": suite.skill_argument,
-        "case": case.id,
+        **suite.selector(case),
         "runner": variant.runner,
         "command": command and redact(command if isinstance(command, str) else shlex.join(command)),
         "model": None if case.model else variant.model,
@@ -78,15 +101,17 @@ class _Run:
     suite: Suite
     baselines: Mapping[str, Baseline | None]
     trigger: str
+    allowance: Allowance
     on_case: OnCase | None
 
     def evaluate(self, case: Case) -> _Tiers:
-        settings, folder = self.suite.settings, self.suite.skill.folder
+        settings, folder = self.suite.settings, self.suite.skill_of(case).folder
         variant = self.suite.variant(case, first_tier(settings.mode))
         lock = self.engine.home.folder / "locks" / f"{json_hash([str(folder), case.id, self.trigger])[:24]}.lock"
+        self.allowance.begin(case)
         try:
             with locked(lock, timeout=settings.lock_timeout):
-                first = final = self._compare(case, variant, sample_case(self.engine, case, variant))
+                first = final = self._compare(case, variant, self._sample(case, variant))
                 if settings.mode == "2tier" and first.status is Outcome.FAIL:
                     final = self._escalate(case, first)
         except BusyError:
@@ -97,35 +122,43 @@ class _Run:
             self.on_case(final)
         return _Tiers(first, final)
 
-    def results(self, finished: Sequence[_Tiers]) -> RunResults:
+    def results(self, finished: Sequence[_Tiers], **details: Any) -> RunResults:
         engine, settings = self.engine, self.suite.settings
-        common = {
-            "run_id": engine.folder.run_id,
-            "skill": self.suite.skill.name,
-            "trigger": self.trigger,
-            "mode": settings.mode,
-            "blocking": settings.strict or engine.home.promoted,
-        }
-        details: dict[str, object] = {"verdict": Verdict.INTERRUPTED} if engine.stopped.is_set() else {}
+        if engine.stopped.is_set():
+            details["verdict"] = Verdict.INTERRUPTED
         if settings.mode == "2tier":
-            smoke = RunResults.of([tiers.first for tiers in finished], **common)
-            details |= {
-                "smoke_run": smoke.model_dump(mode="json", include={"run_id", "verdict", "summary", "regressions"}),
-                "full_cases": [tiers.final for tiers in finished if tiers.final is not tiers.first],
-                "contributing_run_ids": [engine.folder.run_id],
-            }
+            smoke = [tiers.first for tiers in finished]
+            full = [tiers.final for tiers in finished if tiers.final is not tiers.first]
+            regressions = [case.case_id for case in smoke if case.regression]
+            details |= two_tier_fields(engine.folder.run_id, Summary.of(smoke), regressions, full)
         return RunResults.of(
             [tiers.final for tiers in finished],
+            run_id=engine.folder.run_id,
+            skill=self.suite.skill.name,
+            trigger=self.trigger,
+            mode=settings.mode,
+            blocking=settings.strict or engine.home.promoted,
             skipped_cases=[case.id for case in self.suite.skipped],
-            warnings=[engine.prices.warning] if engine.prices.warning else [],
+            warnings=list(filter(None, (engine.prices.warning, self.allowance.ran_out and _OUT_OF_BUDGET))),
+            out_of_budget=self.allowance.ran_out,
             folder=str(engine.folder.path),
-            **common,
             **details,
+        )
+
+    def _sample(self, case: Case, variant: Variant) -> Sample:
+        settings = self.suite.settings
+        gate = gate_for(self.baselines.get(case.id), max_samples=settings.max_samples, cases=len(self.suite.cases))
+        return sample_case(
+            lambda number: self.engine.play(Trial(case, variant, number)),
+            Survey(settings.max_samples) if self.trigger == BASELINE_TRIGGER else gate,
+            repetitions=case.repetitions,
+            stability_samples=settings.stability_samples,
+            affordable=self.allowance.covers_another,
         )
 
     def _escalate(self, case: Case, smoke: CaseResult) -> CaseResult:
         variant = self.suite.variant(case, "full", name="full")
-        full = self._compare(case, variant, sample_case(self.engine, case, variant))
+        full = self._compare(case, variant, self._sample(case, variant))
         full.cost, full.seconds = Cost.total([smoke.cost, full.cost]), smoke.seconds + full.seconds
         if full.status is Outcome.FAIL and "model_id" not in smoke.env_delta.keys_changed:
             # It failed on the baseline's own model too, so our switch of model is not the cause.
@@ -139,28 +172,10 @@ class _Run:
         return Sample([result], result)
 
     def _compare(self, case: Case, variant: Variant, sample: Sample) -> CaseResult:
-        baseline, trial, stability = self.baselines.get(case.id), sample.deciding, sample.stability
-        manifest = build_manifest(case, variant, self.suite.settings)
-        delta = compare_manifests(baseline.env_manifest if baseline else None, manifest)
-        failed, listing = trial.outcome is Outcome.FAIL, self.suite.content.listing
-        attribution = attribute(delta, baseline.skill_files if baseline else None, listing) if failed else Attribution()
-        attribution.flaky = stability.flaky
-        result = CaseResult(
-            case_id=case.id,
-            passed=trial.passed,
-            status=trial.outcome,
-            regression=failed and baseline is not None and baseline.passed,
-            error=trial.error,
-            baseline_passed=baseline.passed if baseline else None,
-            checks=trial.checks,
-            env_delta=delta,
-            attribution=attribution,
-            stability=stability,
-            env_manifest=manifest,
-            cost=Cost.total(each.cost for each in sample.trials),
-            seconds=round(sum(each.seconds for each in sample.trials), 4),
+        return case_result(
+            sample,
+            self.baselines.get(case.id),
+            manifest=build_manifest(case, variant, self.suite.settings),
+            listing=self.suite.content_of(case).listing,
             rerun=command_line("run", rerun_options(self.suite, case, variant)),
-            artifacts=trial.folder,
         )
-        result.skill_files = listing  # shared by all cases, where validation would copy it for each
-        return result

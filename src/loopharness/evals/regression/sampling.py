@@ -1,12 +1,14 @@
 """How many trials a case gets, and what they add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from loopharness.evals.cases.model import Case, json_hash
-from loopharness.evals.engine import Engine
+from loopharness.evals.cases.model import json_hash
+from loopharness.evals.regression.noise import Finding, Gate, Noise, Survey, Tally
 from loopharness.evals.regression.results import Stability
-from loopharness.evals.trials.model import Outcome, Trial, TrialResult, Variant
+from loopharness.evals.trials.model import Outcome, TrialResult
+
+_ERRORS_BORNE = 2
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,19 @@ class Sample:
 
     trials: list[TrialResult]
     deciding: TrialResult  # the one that stands for them all
+    noise: Noise | None = None  # set when they were weighed against a passing baseline
+
+    @classmethod
+    def of(cls, trials: list[TrialResult], rule: Gate | Survey | None, repetitions: int) -> "Sample":
+        """With no rule the case's own repetitions decide, and later trials only show how stable it is."""
+        first = majority(trials[:repetitions])
+        if rule is None or first.outcome is Outcome.ERROR:
+            return cls(trials, first)
+        if isinstance(rule, Survey):
+            return cls(trials, majority([trial for trial in trials if trial.outcome is not Outcome.ERROR]))
+        noise = rule.conclude(_tally(trials))
+        outcome = Outcome.PASS if noise.finding is Finding.STEADY else Outcome.FAIL
+        return cls(trials, next(trial for trial in trials if trial.outcome is outcome), noise)
 
     @property
     def stability(self) -> Stability:
@@ -32,13 +47,28 @@ class Sample:
         )
 
 
-def sample_case(engine: Engine, case: Case, variant: Variant) -> Sample:
-    """Play the case's repetitions. If it fails, play the stability samples, which do not change the verdict."""
-    trials = [engine.play(Trial(case, variant, number)) for number in range(1, case.repetitions + 1)]
-    deciding = majority(trials)
-    while deciding.outcome is Outcome.FAIL and len(trials) < engine.settings.stability_samples:
-        trials.append(engine.play(Trial(case, variant, len(trials) + 1)))
-    return Sample(trials, deciding)
+def sample_case(
+    play: Callable[[int], TrialResult],
+    rule: Gate | Survey | None,
+    *,
+    repetitions: int,
+    stability_samples: int,
+    affordable: Callable[[Sequence[TrialResult]], bool],
+) -> Sample:
+    """`play` takes a trial's number. After the case's repetitions, `affordable` is asked before each further trial."""
+    trials = [play(number) for number in range(1, repetitions + 1)]
+    first = majority(trials).outcome
+    least = stability_samples if first is Outcome.FAIL else repetitions
+
+    def wants_more() -> bool:
+        tally = _tally(trials)
+        if first is Outcome.ERROR or len(trials) - tally.samples > _ERRORS_BORNE:
+            return False
+        return len(trials) < least or (rule is not None and not rule.is_settled(tally))
+
+    while wants_more() and affordable(trials):
+        trials.append(play(len(trials) + 1))
+    return Sample.of(trials, rule, repetitions)
 
 
 def majority(trials: Sequence[TrialResult]) -> TrialResult:
@@ -49,3 +79,8 @@ def majority(trials: Sequence[TrialResult]) -> TrialResult:
     if 2 * outcomes.count(Outcome.FAIL) > len(trials):
         return trials[outcomes.index(Outcome.FAIL)]
     return trials[outcomes.index(Outcome.ERROR)]
+
+
+def _tally(trials: Sequence[TrialResult]) -> Tally:
+    outcomes = [trial.outcome for trial in trials]
+    return Tally(outcomes.count(Outcome.PASS), outcomes.count(Outcome.FAIL))

@@ -5,8 +5,10 @@ from xml.etree import ElementTree
 
 from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
 
+from loopharness.evals.comparison.results import Comparison
 from loopharness.evals.regression.results import CaseResult, RunResults
 from loopharness.evals.reporters.base import Reporter
+from loopharness.evals.reporters.comparison_wording import fraction
 from loopharness.evals.reporters.wording import case_facts
 from loopharness.evals.trials.model import Outcome
 
@@ -16,8 +18,29 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 def render(results: RunResults) -> str:
     suite = TestSuite(results.skill)
     suite.add_testcases([_test_case(case, results.skill) for case in results.cases])
+    return _document([suite])
+
+
+def render_comparison(comparison: Comparison) -> str:
+    """A low score is an observation, so it is a test's output and never its failure."""
+    reasons = {(each.case_id, each.variant): each.reason for each in comparison.errored}
+    suites = [TestSuite(f"{comparison.skill}.{name}") for name in comparison.design.variants]
+    for suite, name in zip(suites, comparison.design.variants, strict=True):
+        tests = []
+        for case_id, scores in comparison.scores.items():
+            test = TestCase(case_id, classname=suite.name)
+            test.system_out = f"Passed: {fraction(scores[name])}"
+            if not scores[name].scored:
+                test.result = [Error(reasons.get((case_id, name), "No trial finished."), "ERROR")]
+            tests.append(test)
+        suite.add_testcases(tests)
+    return _document(suites)
+
+
+def _document(suites: list[TestSuite]) -> str:
     document = JUnitXml()
-    document.add_testsuite(suite)
+    for suite in suites:
+        document.add_testsuite(suite)
     document.update_statistics()  # type: ignore[no-untyped-call]
     return _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(document._elem, "unicode", xml_declaration=True)) + "\n"
 
@@ -31,4 +54,4 @@ def _test_case(case: CaseResult, skill: str) -> TestCase:
     return test
 
 
-REPORTER = Reporter("junit.xml", render)
+REPORTER = Reporter("junit.xml", render, render_comparison)

@@ -44,6 +44,9 @@ def case_facts(case: CaseResult) -> list[tuple[str, str]]:
     facts = []
     if case.status is Outcome.FAIL and case.baseline_passed is not None:
         facts.append(("Cause", cause(case)))
+    if case.noise:
+        before = f"{case.noise.baseline_passes} of {case.noise.baseline_samples} samples passed"
+        facts.append(("Baseline", before + ("; today's are too few to show a fall" if case.inconclusive else "")))
     if case.stability.performed:
         word = "flaky" if case.stability.flaky else "broken" if case.status is Outcome.FAIL else "undecided"
         facts.append(("Stability", f"{word}: {case.stability.passes} of {case.stability.samples} samples passed"))

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import sqlite3
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -98,6 +100,34 @@ class History:
                 *(result.outcome, result.cost.agent_usd, result.cost.usd, result.cost.tokens, result.seconds),
                 result.folder,
             ),
+        )
+
+    def folder_of(self, job: str | None, kinds: Sequence[str], skill: str | None) -> Path | None:
+        """Of that job, or else of the newest one of these kinds and that skill."""
+        rows = self.database.query(
+            "SELECT folder FROM jobs WHERE coalesce(id = ?, kind IN (SELECT value FROM json_each(?)) "
+            "AND skill = coalesce(?, skill)) ORDER BY rowid DESC LIMIT 1",
+            (job, json.dumps(kinds), skill),
+        )
+        return Path(rows[0]["folder"]) if rows else None
+
+    def newest_scores(self, kind: str, *, skill: str | None, job: str | None) -> list[sqlite3.Row]:
+        """For each case, how each variant did in the newest job that scored it. `folder` is of its best trial."""
+        return self.database.query(
+            """
+            WITH newest AS (
+                SELECT job, trials.skill, case_id, max(trials.rowid) FROM jobs JOIN trials ON job = jobs.id
+                WHERE kind = ?1 AND outcome != 'error' AND trials.skill = coalesce(?2, trials.skill)
+                    AND job = coalesce(?3, job)
+                GROUP BY trials.skill, case_id
+            )
+            -- With a single min(), SQLite takes the plain columns from the row that it picks.
+            SELECT job, skill, case_id, variant, runner, folder, count(*) AS scored, sum(outcome = 'pass') AS passes,
+                min((outcome != 'pass') * 1000000 + repetition)
+            FROM newest JOIN trials USING (job, skill, case_id) WHERE outcome != 'error'
+            GROUP BY skill, case_id, variant ORDER BY skill, case_id, variant
+            """,
+            (kind, skill, job),
         )
 
     def past_cost(self, trial: "Trial") -> PastCost | None:

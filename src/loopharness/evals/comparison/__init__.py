@@ -1,0 +1,1 @@
+"""Which variant is better: a baseline against candidates, on the same cases."""

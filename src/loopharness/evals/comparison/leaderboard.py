@@ -1,0 +1,63 @@
+"""The leading variant of each task. A name such as `current` changes its meaning, so jobs are never pooled."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from sqlite3 import Row
+
+from loopharness.evals.comparison.results import KIND, Score
+from loopharness.evals.storage.database import Database
+from loopharness.evals.storage.history import History
+from loopharness.evals.storage.home import EvalHome
+from loopharness.evals.storage.transcripts import last_answer
+from loopharness.support.records import Model
+
+MAX_OUTPUT = 4000
+
+
+class Task(Model):
+    skill: str
+    case_id: str
+    run_id: str
+    leaders: list[str]  # several on a tie, and none when no trial passed
+    scores: dict[str, Score]
+    output: str | None  # the first leader's, from a trial that passed; None once its run folder is deleted
+    artifacts: str | None
+
+
+class Place(Model):
+    variant: str
+    leads: int  # alone
+    ties: int
+    tasks: int
+
+
+class Leaderboard(Model):
+    standings: list[Place]
+    tasks: list[Task]
+
+
+def leaderboard(home: EvalHome, *, skill: str | None, run_id: str | None) -> Leaderboard:
+    with Database(home) as database:
+        rows = History(database).newest_scores(KIND, skill=skill, job=run_id)
+    tasks = [_task(list(group)) for _, group in itertools.groupby(rows, lambda row: (row["skill"], row["case_id"]))]
+    led = Counter((name, len(task.leaders) == 1) for task in tasks for name in task.leaders)
+    entered = Counter(row["variant"] for row in rows)
+    places = [Place(variant=name, leads=led[name, True], ties=led[name, False], tasks=n) for name, n in entered.items()]
+    return Leaderboard(standings=sorted(places, key=lambda each: (-each.leads, -each.ties, each.variant)), tasks=tasks)
+
+
+def _task(rows: Sequence[Row]) -> Task:
+    best = max(row["passes"] / row["scored"] for row in rows)
+    leaders = [row for row in rows if best and row["passes"] / row["scored"] == best]
+    answer = last_answer(Path(leaders[0]["folder"]), leaders[0]["runner"]) if leaders else None
+    return Task(
+        skill=rows[0]["skill"],
+        case_id=rows[0]["case_id"],
+        run_id=rows[0]["job"],
+        leaders=[row["variant"] for row in leaders],
+        scores={row["variant"]: Score(passes=row["passes"], scored=row["scored"]) for row in rows},
+        output=answer and answer[:MAX_OUTPUT],
+        artifacts=leaders[0]["folder"] if leaders else None,
+    )

@@ -1,0 +1,29 @@
+"""The part of the budget that may go on further trials of a case: what the cases still to come do not need."""
+
+import threading
+from collections.abc import Iterable, Sequence
+
+from loopharness.evals.cases.model import Case
+from loopharness.evals.cost.budget import Budget
+from loopharness.evals.trials.model import TrialResult
+
+
+class Allowance:
+    def __init__(self, budget: Budget, cases: Iterable[Case], *, workers: int, kept_usd: float) -> None:
+        """`kept_usd` of today's budget is left for later runs."""
+        self._budget, self._workers, self._kept_usd = budget, workers, kept_usd
+        self._owed = sum(case.repetitions for case in cases)
+        self._counting = threading.Lock()
+        self.ran_out = False
+
+    def begin(self, case: Case) -> None:
+        with self._counting:
+            self._owed -= case.repetitions
+
+    def covers_another(self, trials: Sequence[TrialResult]) -> bool:
+        usd = max(trial.cost.measured_usd for trial in trials)
+        # While cases wait, every worker may be about to spend as much as this one.
+        needed = usd * (self._owed + self._workers if self._owed else 1)
+        covered = not usd or round(self._budget.left(kept_today=self._kept_usd) - needed, 9) >= 0
+        self.ran_out |= not covered
+        return covered

@@ -1,0 +1,48 @@
+"""A case's sample, set beside its baseline."""
+
+from collections.abc import Mapping
+
+from loopharness.evals.cost.model import Cost
+from loopharness.evals.regression.attribution import Attribution, attribute
+from loopharness.evals.regression.baselines import Baseline
+from loopharness.evals.regression.manifest import Manifest, compare_manifests
+from loopharness.evals.regression.noise import Finding, Gate
+from loopharness.evals.regression.results import CaseResult
+from loopharness.evals.regression.sampling import Sample
+from loopharness.evals.trials.model import Outcome
+
+
+def gate_for(baseline: Baseline | None, *, max_samples: int, cases: int) -> Gate | None:
+    """Only a case that passed can regress."""
+    return Gate(baseline.tally, max_samples, cases) if baseline and baseline.passed else None
+
+
+def case_result(
+    sample: Sample, baseline: Baseline | None, *, manifest: Manifest, listing: Mapping[str, str], rerun: str
+) -> CaseResult:
+    """`listing` is of the skill's files, as they were tried."""
+    trial, stability = sample.deciding, sample.stability
+    delta = compare_manifests(baseline.env_manifest if baseline else None, manifest)
+    failed = trial.outcome is Outcome.FAIL
+    attribution = attribute(delta, baseline.skill_files if baseline else None, listing) if failed else Attribution()
+    attribution.flaky = stability.flaky
+    result = CaseResult(
+        case_id=trial.case_id,
+        passed=trial.passed,
+        status=trial.outcome,
+        regression=sample.noise is not None and sample.noise.finding is Finding.FELL,
+        error=trial.error,
+        baseline_passed=baseline.passed if baseline else None,
+        checks=trial.checks,
+        env_delta=delta,
+        attribution=attribution,
+        stability=stability,
+        noise=sample.noise,
+        env_manifest=manifest,
+        cost=Cost.total(each.cost for each in sample.trials),
+        seconds=round(sum(each.seconds for each in sample.trials), 4),
+        rerun=rerun,
+        artifacts=trial.folder,
+    )
+    # Shared by all cases, where validation would copy it for each.
+    return result.model_copy(update={"skill_files": listing})
