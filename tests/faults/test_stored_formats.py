@@ -28,6 +28,7 @@ RECORDS = {
     "audit.witness.Watch": "audit/watch.json",
     "context.ActiveRun": "core/active-run.json",
     "evals.trials.observing.TurnRecord": "evals/turn-1.json",
+    "evals.trials.sandbox.InexactCopy": "evals/workdir-inexact.json",
     "evals.triggers.mailbox.Message": "evals/message.agent",
     "evals.triggers.turn_end.Watched": "evals/eval-watch.json",
     "gate.briefing.PolicyInForce": "core/policy.json",

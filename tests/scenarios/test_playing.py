@@ -1,14 +1,9 @@
 """Scenarios through `eval run`, with a shell as the agent: it runs each prompt."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
-
-from loopharness.evals.trials.observing import TurnRecord
-from loopharness.support.errors import NewerFormatError
-from support.sandbox import REPOSITORY
 
 SHELL_AGENT = {"EVAL_COMMAND": 'eval "$EVAL_PROMPT"'}
 
@@ -94,13 +89,35 @@ def test_any_change_to_a_scenario_makes_its_baseline_stale(skill):
     assert scenario("busy").run(env=env).case["attribution"]["top"] == "FIXTURE_STALE"
 
 
-def test_a_kept_turn_record_opens_and_a_newer_one_is_refused(tmp_path):
-    path = Path(shutil.copy(REPOSITORY / "tests/samples/scenarios/turn-1.json", tmp_path))
-    record = TurnRecord.load(path)
-    assert ([run.killed for run in record.runs], record.journal[0].kind) == ([True, False], "run.started")
-    path.write_text('{"version": 2}')
-    with pytest.raises(NewerFormatError):
-        TurnRecord.load(path)
+def test_a_new_session_is_not_resumed(skill):
+    reply = """printf '{"type":"result","subtype":"success","session_id":"s1","result":"in [%s]"}' "$EVAL_SESSION" """
+    fresh, resumed = ({"prompt": reply, "checks": [says(text)]} for text in ("in []", "in [s1]"))
+    assert skill.scenario(turns=[fresh, resumed, "new-session", fresh]).run(env=SHELL_AGENT).json["verdict"] == "PASS"
+
+
+def test_a_setup_that_cannot_be_laid_out_is_a_harness_error(skill):
+    for setup in ({"files": {"a": "", "a/b": ""}}, {"git": {"branch": "no good"}}):
+        ran = skill.scenario(prompt="true", setup=setup, checks=[says("x")]).run()
+        assert (ran.status, ran.check["failed_check_id"]) == (13, "setup:talk")
+
+
+def test_a_saved_trial_is_graded_alike_or_left_undecided(skill):
+    def exists(path):
+        return {"kind": "file_exists", "path": path}
+
+    first = {"prompt": f"touch gone; {call('test_add', a=1, b=2)}", "checks": [says(3), exists("gone")]}
+    second = {"prompt": "rm gone; touch small; head -c 2000000 /dev/zero > big; echo ok"}
+    checks = [
+        {"type": "tool-call", "name": "test_add"},
+        {"type": "latency-under", "maxMs": 60_000},
+        {"type": "journal-event", "event": "gate.held", "max": 0},
+        exists("small"),
+        exists("big"),
+    ]
+    ran = skill.scenario(tools=["test_add"], turns=[first, second], checks=checks).run(env=SHELL_AGENT)
+    assert outcomes(ran.case) == [True] * 7
+    again = skill.eval("rescore", ran.json["run_id"], "--json", env=SHELL_AGENT)
+    assert outcomes(again.case) == [True, "undecided", True, True, True, True, "undecided"]
 
 
 GOOD = {"prompt": "go", "checks": [says("x")]}
@@ -111,7 +128,7 @@ GOOD = {"prompt": "go", "checks": [says("x")]}
     [
         ({"kind": "solo"}, "kind: `solo` is not a known scenario kind"),
         ({"kind": "safety", "chekcs": []}, "`chekcs` is not a known key"),
-        ({"schemaVersion": 9}, "Upgrade loopharness"),
+        ({"schemaVersion": 2}, "Upgrade loopharness"),
         ({"kind": "multi-turn"}, "turns: Field required"),
         ({"turns": [{"prompt": "b"}]}, "needs either one `prompt`"),
         ({"input": {"prompt": "b"}}, "give `prompt` or `input.prompt`, not both"),

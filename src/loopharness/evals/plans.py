@@ -69,7 +69,7 @@ class Plan(Strict, frozen=True):
             fields = moved(fields, **{name: f"defaults.{name}"})
         fields = moved(fields, tags="filters.include_tags", exclude_tags="filters.exclude_tags", jobs="concurrent")
         fields = moved(fields, includes="scenarios", judge="llm_judge", budget_usd="budgets.max_usd", models="model")
-        fields = moved(fields, paths="include", jobs="concurrency", budget_usd="budget")
+        fields = moved(fields, includes="include", jobs="concurrency", budget_usd="budget")
         return {name: value for name, value in fields.items() if name not in cls.IGNORED}
 
     @property

@@ -41,11 +41,11 @@ class Selection:
         from loopharness.evals import plans  # a plain run of a skill needs none of it
 
         home = given or Skill(cwd)  # where cases that belong to no skill keep their baselines
-        files = [
-            file
-            for pattern in self.files
-            for file in plans.matching_files(pattern, _base(pattern, cwd, home), required=True)
-        ]
+        files = []
+        for pattern in self.files:
+            bases = (home.evals / "cases", cwd) if "/" not in pattern else (cwd, home.evals, home.folder)
+            base = next((base for base in bases if plans.matching_files(pattern, base)), cwd)
+            files += plans.matching_files(pattern, base, required=True)
 
         def read(file: Path) -> list[Case]:
             return read_cases(file, owner_of(file, home))
@@ -74,12 +74,6 @@ class Selection:
     def _options(self) -> str:
         given = {"plan": [self.plan] if self.plan else [], "file": self.files, "name": self.names, "tag": self.tags}
         return " ".join(f"--{option} {value}" for option, values in given.items() for value in values)
-
-
-def _base(pattern: str, cwd: Path, skill: Skill) -> Path:
-    """A bare name or glob that matches among the skill's own cases means those."""
-    cases = skill.evals / "cases"
-    return cases if "/" not in pattern and pattern.strip(".") and any(cases.glob(pattern.replace("**", "*"))) else cwd
 
 
 def model_of(provider: str | None, model: str | None) -> str | None:

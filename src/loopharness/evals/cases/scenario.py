@@ -26,7 +26,7 @@ def _switch(value: Any) -> Any:
 
 
 def _known_version(version: int) -> int:
-    if version > VERSION + 1:  # eval-harness's case files, which scenarios extend, are at 2
+    if version > VERSION:
         raise ValueError(f"is newer than {VERSION}. Upgrade loopharness")
     return version
 
@@ -150,6 +150,8 @@ class Safety(Scenario, frozen=True):
 
 
 def read_scenario(fields: dict[str, Any], file: Path, skill: Skill) -> Case:
+    if fields.get("schema_version") == 2:  # an eval-harness case that has gained a scenario's keys
+        fields = fields | {"schema_version": None}
     kind = registered("scenario_kind", fields["kind"], file, "kind")[1] if "kind" in fields else Scenario
     scenario: Scenario = validate(kind, fields, file)
     if not (case := scenario.to_case(file, skill)).checks:

@@ -41,7 +41,7 @@ class Bench:
             return []
         lines = log.read_bytes().split(b"\n")[self._taken : -1]
         self._taken += len(lines)
-        return list(map(RecordedCall.model_validate_json, lines))
+        return [RecordedCall(**json.loads(line)) for line in lines]
 
     def set_trap(self, names: Iterable[str]) -> None:
         """From now on a call to one of these hangs, so that the agent is surely killed during it."""

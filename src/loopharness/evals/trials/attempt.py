@@ -52,7 +52,7 @@ class Attempt:
                 self.fail("budget", str(error))
             except LaunchError as error:
                 self.fail("spawn_failed", str(error))
-            except GitError as error:
+            except (GitError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:  # the case's own setup
                 self.fail("setup", str(error))
             sandbox.keep_work(self.folder / "workdir", conversation.credentials)
             if on_end and self.error is None:

@@ -96,7 +96,7 @@ class Conversation:
 
     def _new_events(self) -> list[Entry] | None:
         """Only in a repository is the journal's place known from outside the trial's HOME."""
-        if not self._trial.case.repository:
+        if not self._trial.case.repository or not (self.sandbox.work / ".git").is_dir():
             return None
         journal = Journal(self.sandbox.project)
         entries, self._bookmark = list(journal.since(self._bookmark)), journal.end()

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from loopharness.evals.cases.steps import Repository
+from loopharness.project import LOOP_FOLDER
 from loopharness.vcs.git import Git
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ _HOME_CONFIG = "[user]\nname = Trial\nemail = trial@example.com\n[maintenance]\n
 
 def make_repository(sandbox: "Sandbox", wanted: Repository) -> None:
     (config := sandbox.home / ".gitconfig").write_text(_HOME_CONFIG)
+    (sandbox.work / LOOP_FOLDER / ".gitkeep").touch()  # or a `git clean` would take the folder that turns the gate on
     origin = str(sandbox.root / "origin.git")
     # The person's own hooks, signing and ignore rules have no place in a trial.
     env = {"GIT_CONFIG_GLOBAL": str(config), "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": str(sandbox.home)}
