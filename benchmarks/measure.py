@@ -56,7 +56,12 @@ class Scaling:
     def cells(self) -> list[str]:
         ratios = self.small / self.python, self.large / self.python
         times = [f"{_figure(each)} ms" for each in (self.small, self.large)]
-        return [self.what, *times, ", ".join(f"{_figure(each)}x" for each in ratios), _target(max(ratios), self.at_most)]
+        return [
+            self.what,
+            *times,
+            ", ".join(f"{_figure(each)}x" for each in ratios),
+            _target(max(ratios), self.at_most),
+        ]
 
 
 def _figure(value: float) -> str:

@@ -38,7 +38,7 @@ def lengthen_journal(project: Sandbox, events: int) -> None:
                 "session": f"earlier-{number // 500}",
                 "root": str(project.root),
                 "summary": f"git checkout -- {source_file(chance.randrange(FILES))}",
-                "data": {},
+                "data": {"id": f"{number:08x}"},
             }
             journal.write(json.dumps(entry, separators=(",", ":")) + "\n")
 

@@ -52,6 +52,17 @@ def test_a_branch_tracked_under_another_name_is_protected(project):
     assert (protected(project, "staging"), protected(project, "feat/x")) == (True, False)
 
 
+def test_worktree_id_sees_a_huge_untracked_file_change_without_reading_it(project):
+    checkout = project.context.project.checkout
+    ids = [worktree_id(checkout)]
+    for step in ("truncate -s 51M 'data *.bin'", "touch -d 2020-01-01 'data *.bin'"):
+        project.sh(step)
+        ids.append(worktree_id(checkout))
+    assert len(set(ids)) == 3
+    assert worktree_id(checkout) == ids[-1]
+    assert int(project.git("cat-file", "-s", f"{ids[-1]}:data *.bin")) < 100
+
+
 def test_worktree_id_sees_every_edit_and_leaves_the_index_alone(project):
     checkout = project.context.project.checkout
     clean = worktree_id(checkout, [".claude/loop"])

@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shutil
 import stat
 from pathlib import Path
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loopharness.support.errors import NewerFormatError
-from loopharness.vcs.snapshots import MAX_FILE_BYTES, store
+from loopharness.vcs.snapshots import MAX_FILE_BYTES, capture, store
 from loopharness.vcs.snapshots.capture import take_snapshot
 from loopharness.vcs.snapshots.restore import restore
 
@@ -150,7 +151,45 @@ def test_any_work_survives_any_discard(project, agent, tmp_path):
     check()
 
 
-def test_a_folder_comes_back_with_files_that_git_calls_unchanged(busy):
+@pytest.fixture(params=["read", "taken from HEAD"])
+def either_way(request, monkeypatch):
+    """How a snapshot comes by unchanged files, which depends on how many there are."""
+    if request.param != "read":
+        monkeypatch.setattr(capture, "_FEW_FILES", 0)
+
+
+def test_a_large_committed_folder_is_saved_without_being_read(project, monkeypatch):
+    monkeypatch.setattr(capture, "MAX_TOTAL_BYTES", 10)
+    project.commit({f"src/{number}.txt": f"committed {number}\n" for number in range(300)})
+    project.write({"src/0.txt": "edited\n"})
+    before = files_in(project.root / "src")
+    take_snapshot(project.context.project.checkout, [str(project.root)], command="rm")
+    project.sh("git reset -q --hard main && git reflog expire --expire=now HEAD feat/x && git gc -q --prune=now")
+    undo(project, "src")
+    assert files_in(project.root / "src") == before
+
+
+def test_any_file_that_git_calls_unchanged_comes_back_exactly(project, either_way):
+    project.sh("git config filter.upper.clean 'tr a-z A-Z' && git config core.safecrlf false")
+    attributes = ("", "text=auto", "text eol=crlf", "ident", "filter=upper", "working-tree-encoding=UTF-16BE")
+    chance, names = random.Random(0), [f"src/{number}" for number in range(60)]
+    chosen = {name: chance.choice(attributes) for name in names}
+    project.write({".gitattributes": "".join(f"{name} {attribute}\n" for name, attribute in chosen.items())})
+    for name, attribute in chosen.items():
+        text = "".join(chance.choices(["a", "é", "\n", "\r\n", "$Id: x $"], k=chance.randrange(1, 5)))
+        project.write({name: "éß".encode("utf-16-be") if "encoding" in attribute else text})
+        (project.root / name).chmod(chance.choice([0o600, 0o644, 0o664, 0o755]))
+    project.sh("find src -type f -exec touch -d 2020-01-01 {} + && git add -A && git commit -qm all")
+    project.sh("echo a > src/quiet && git add src/quiet && git commit -qm quiet")
+    project.sh("git update-index --assume-unchanged src/quiet && echo b > src/quiet")
+    before = files_in(project.root)
+    take_snapshot(project.context.project.checkout, ["src"], command="rm")
+    project.sh("rm -r src")
+    undo(project)
+    assert files_in(project.root) == before
+
+
+def test_a_folder_comes_back_with_files_that_git_calls_unchanged(busy, either_way):
     busy.sh("git add src/f.up && git commit -qm filtered")
     before = state_of(busy)
     take_snapshot(busy.context.project.checkout, [str(busy.root / "src"), str(busy.root / "new")], command="rm")

@@ -9,16 +9,23 @@ from pathlib import Path
 
 from loopharness.project import Checkout
 from loopharness.vcs.git import Git, GitError, records
+from loopharness.vcs.snapshots import MAX_FILE_BYTES
 
 _PLAIN = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.fsmonitor=false")
 
 
 def worktree_id(checkout: Checkout, exclude: Sequence[str] = (), env: Mapping[str, str] | None = None) -> str:
-    """The tree of all tracked and untracked files that are not ignored. `exclude` holds pathspecs from the top."""
+    """The tree of all tracked and untracked files that are not ignored. `exclude` holds pathspecs from the top.
+
+    A huge untracked file is not read: its size and time stand in for its content.
+    """
     git = Git(checkout.top)
     with _scratch_index(checkout, env or {}) as env:
-        _stop_overlooking(git, env)
-        added = git.run(*_PLAIN, "add", "--all", "--ignore-errors", env=env, timeout=600)
+        listing = git.names("ls-files", "-v", "-z", "--cached", "--others", "--exclude-standard", env=env)
+        flagged = [(entry[0], entry[2:]) for entry in listing if entry[0] != "H"]
+        _stop_overlooking(git, env, flagged)
+        _enter_stand_ins(git, env, [path for flag, path in flagged if flag == "?"])
+        added = git.run(*_PLAIN, "add", "--all", "--ignore-errors", env=env, timeout=600, tether=True)
         # Status 1 is for what git cannot add at all, such as a nested repository with no commit.
         if added.status not in (0, 1):
             raise GitError(f"The files in {checkout.top} cannot be read: {added.errors.strip() or 'git timed out'}")
@@ -44,14 +51,26 @@ def _scratch_index(checkout: Checkout, env: Mapping[str, str]) -> Iterator[dict[
         yield {**env, "GIT_INDEX_FILE": str(index)}
 
 
-def _stop_overlooking(git: Git, env: Mapping[str, str]) -> None:
+def _stop_overlooking(git: Git, env: Mapping[str, str], flagged: list[tuple[str, str]]) -> None:
     """Edits count even in files marked assume-unchanged or skip-worktree."""
-    flagged = [(entry[0], entry[2:]) for entry in git.names("ls-files", "-v", "-z", env=env) if entry[0] != "H"]
     assumed = [path for flag, path in flagged if flag in "hs"]
     skipped = [path for flag, path in flagged if flag in "Ss" and os.path.lexists(git.folder / path)]
     for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
         if paths:
             git.text(*_PLAIN, "update-index", option, "-z", "--stdin", stdin=records(paths), env=env)
+
+
+def _enter_stand_ins(git: Git, env: Mapping[str, str], untracked: list[str]) -> None:
+    entries = {}
+    for path in untracked:
+        with contextlib.suppress(OSError):
+            if (status := os.lstat(f"{git.folder}/{path}")).st_size > MAX_FILE_BYTES:
+                stand_in = b"\0%d %d" % (status.st_size, status.st_mtime_ns)  # the NUL marks it as binary
+                entries[path] = git.text("hash-object", "-w", "--stdin", stdin=stand_in, env=env)
+    if entries:
+        lines = (f"100644 {blob}\t{path}" for path, blob in entries.items())
+        git.text(*_PLAIN, "update-index", "-z", "--index-info", stdin=records(lines), env=env)
+        git.text(*_PLAIN, "update-index", "--assume-unchanged", "-z", "--stdin", stdin=records(entries), env=env)
 
 
 def _write_tree(git: Git, env: Mapping[str, str], exclude: Sequence[str]) -> str:

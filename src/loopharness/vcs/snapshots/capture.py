@@ -11,12 +11,16 @@ from loopharness.vcs.changes import ABSENT, RAW, UNTRACKED, Change, index_entrie
 from loopharness.vcs.git import quoted
 from loopharness.vcs.repository import TAGS, Repository
 from loopharness.vcs.snapshots import MAX_FILE_BYTES, MAX_TOTAL_BYTES, store
-from loopharness.vcs.snapshots.model import STASH, Contents, SavedFile, Snapshot, SnapshotError, is_within, lineage
+from loopharness.vcs.snapshots.committed import committed_blobs
+from loopharness.vcs.snapshots.model import STASH, Contents, SavedFile, Snapshot, SnapshotError, folders_above, within
 
 # Uncommitted files that the command leaves alone are saved too, the smallest first, while they are cheap.
 _MAX_BYSTANDERS = 2000
 _MAX_BYSTANDER_BYTES = 20 * 1024 * 1024
 _MAX_PATHSPECS = 100  # git matches each file against each pathspec
+# Up to here, reading files is quicker than asking git which of them it already holds.
+_FEW_FILES = 200
+_FEW_BYTES = 1024 * 1024
 
 
 def take_snapshot(
@@ -30,7 +34,8 @@ def take_snapshot(
 ) -> Snapshot:
     """Save all uncommitted work, the exact bytes of all at or beneath `paths` that git does not ignore, and `refs`."""
     repository, started = Repository(checkout), time.time()
-    affected = {os.path.relpath(checkout.top / path, checkout.top) for path in paths}
+    top = str(checkout.top)
+    affected = {os.path.relpath(path, top) if os.path.isabs(path) else os.path.normpath(path) for path in paths}
     contents = Contents(
         affected=sorted(affected), exact=bool(undoing), known_tips=[*undoing.known_tips] if undoing else []
     )
@@ -38,16 +43,16 @@ def take_snapshot(
         ("diff-files", *RAW, "--ignore-submodules"),
         UNTRACKED,
         ("diff-index", "--cached", *RAW, "--ignore-submodules=none", repository.head or repository.empty_tree, "--"),
-        *_folder_queries([name for name in affected if _is_folder(checkout.top / name)]),
+        *_folder_queries([name for name in affected if _is_folder(f"{top}/{name}")]),
     )
     changes = list(read_changes(unstaged))
     contents.staged = _staged_entries(repository, list(read_changes(staged)))
     contents.intended = [change.path for change in changes if change.status == "A"]
     changed = {*(change.path for change in changes), *contents.staged, *(n for n in untracked if not n.endswith("/"))}
     beneath = (name for listing in in_folders for name in _with_empty_folders(checkout.top, listing))
-    at_risk = affected | {name for name in (*changed, *beneath) if is_within(name, affected)}
-    _save_files(repository, contents, at_risk, changed - at_risk)
-    _note_folders(checkout.top, contents, at_risk)
+    at_risk = affected | within([*changed, *beneath], affected)
+    written = _save_files(repository, contents, at_risk, changed)
+    _note_folders(top, contents, at_risk)
     commits = _save_refs(repository, contents, refs) if refs else []
     header = {
         "time": round(started, 6),
@@ -59,7 +64,7 @@ def take_snapshot(
         "files": len(at_risk & {*contents.files, *contents.absent}),
         "refs": sorted(contents.refs),
     }
-    return store.save(repository, header, contents, filter(None, (repository.head, *commits)))
+    return store.save(repository, header, contents, written, filter(None, (repository.head, *commits)))
 
 
 def stash_list(repository: Repository) -> list[tuple[str, str]]:
@@ -77,7 +82,7 @@ def _staged_entries(repository: Repository, changes: list[Change]) -> dict[str, 
 
 
 def _folder_queries(folders: list[str]) -> list[tuple[str, ...]]:
-    """Even unchanged files are saved: with line-ending conversion or a filter, a checkout could give other bytes."""
+    """Even unchanged files are listed: a checkout could give them another mode, or other bytes."""
     pathspecs = [f":(literal){name}" for name in folders] if len(folders) <= _MAX_PATHSPECS else []
     return [(*UNTRACKED, "--cached", "--directory", "--", *pathspecs)] if folders else []
 
@@ -91,33 +96,44 @@ def _with_empty_folders(top: Path, listing: list[str]) -> Iterator[str]:
             )
 
 
-def _save_files(repository: Repository, contents: Contents, at_risk: set[str], bystanders: set[str]) -> None:
-    top, regular = repository.checkout.top, {}
-    for name in sorted(at_risk | bystanders):
+def _save_files(repository: Repository, contents: Contents, at_risk: set[str], changed: set[str]) -> list[str]:
+    """Returns the blobs that it wrote."""
+    top, regular = str(repository.checkout.top), {}
+    for name in sorted(at_risk | changed):
         try:
             status = os.lstat(f"{top}/{name}")
         except (FileNotFoundError, NotADirectoryError):
             contents.absent.append(name)
             continue
         if stat.S_ISLNK(status.st_mode):
-            contents.files[name] = SavedFile(status.st_mode, 0, os.readlink(top / name))
+            contents.files[name] = SavedFile(status.st_mode, 0, os.readlink(f"{top}/{name}"))
         elif stat.S_ISREG(status.st_mode):
             regular[name] = status
-        elif name in bystanders or name in contents.staged:
+        elif name not in at_risk or name in contents.staged:
             contents.left_out.append(name)
-    needed = [name for name in regular if name in at_risk]
+    unchanged = {name: status.st_size for name, status in regular.items() if name not in changed}
+    is_much = len(unchanged) > _FEW_FILES or sum(unchanged.values()) > _FEW_BYTES
+    blobs = committed_blobs(repository, unchanged) if is_much else {}
+    needed = [name for name in regular if name in at_risk and name not in blobs]
     _check_limits({name: regular[name].st_size for name in needed})
     spare: list[str] = []
     room = _MAX_BYSTANDER_BYTES
     for name in sorted(regular.keys() - at_risk, key=lambda name: regular[name].st_size):
         room -= regular[name].st_size
-        fits = room >= 0 and len(spare) < _MAX_BYSTANDERS and os.access(top / name, os.R_OK)
+        fits = room >= 0 and len(spare) < _MAX_BYSTANDERS and os.access(f"{top}/{name}", os.R_OK)
         (spare if fits else contents.left_out).append(name)
-    if names := needed + spare:
-        listing = b"".join(quoted(name) + b"\n" for name in names)
-        blobs = repository.git.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing).split()
-        for name, blob in zip(names, blobs, strict=True):
-            contents.files[name] = SavedFile(regular[name].st_mode, regular[name].st_size, blob)
+    written = _write_blobs(repository, needed + spare)
+    for name, blob in (blobs | written).items():
+        contents.files[name] = SavedFile(regular[name].st_mode, regular[name].st_size, blob)
+    return list(written.values())
+
+
+def _write_blobs(repository: Repository, names: list[str]) -> dict[str, str]:
+    if not names:
+        return {}
+    listing = b"".join(quoted(name) + b"\n" for name in names)
+    blobs = repository.git.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing).split()
+    return dict(zip(names, blobs, strict=True))
 
 
 def _check_limits(sizes: dict[str, int]) -> None:
@@ -128,11 +144,10 @@ def _check_limits(sizes: dict[str, int]) -> None:
         raise SnapshotError(f"The files add up to over {MAX_TOTAL_BYTES >> 20} MB, too much for a snapshot.")
 
 
-def _note_folders(top: Path, contents: Contents, at_risk: set[str]) -> None:
-    folders = (at_risk - contents.files.keys()) | {path.rpartition("/")[0] for path in at_risk}
-    for name in {above for folder in folders for above in lineage(folder)}:
-        if _is_folder(top / name):
-            contents.folders[name] = stat.S_IMODE((top / name).stat().st_mode)
+def _note_folders(top: str, contents: Contents, at_risk: set[str]) -> None:
+    for name in (at_risk - contents.files.keys()) | folders_above(at_risk):
+        if _is_folder(f"{top}/{name}"):
+            contents.folders[name] = stat.S_IMODE(os.stat(f"{top}/{name}").st_mode)
 
 
 def _save_refs(repository: Repository, contents: Contents, names: Collection[str]) -> list[str]:
@@ -151,5 +166,5 @@ def _save_refs(repository: Repository, contents: Contents, names: Collection[str
     return commits
 
 
-def _is_folder(path: Path) -> bool:
+def _is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)

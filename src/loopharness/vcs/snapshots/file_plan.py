@@ -1,5 +1,6 @@
 """Which files and index entries an undo has to change."""
 
+import functools
 import os
 import stat
 
@@ -7,7 +8,7 @@ from loopharness.support.errors import InputError
 from loopharness.vcs.changes import Index, index_entries
 from loopharness.vcs.repository import Repository
 from loopharness.vcs.snapshots import store
-from loopharness.vcs.snapshots.model import Contents, SavedFile, Snapshot, is_within, lineage
+from loopharness.vcs.snapshots.model import Contents, SavedFile, Snapshot, folders_above, within
 
 
 class FilePlan:
@@ -17,6 +18,8 @@ class FilePlan:
         self, repository: Repository, snapshot: Snapshot, contents: Contents, head: str | None, asked: set[str]
     ) -> None:
         self._repository, self._top, self._contents = repository, repository.checkout.top, contents
+        self._real_path = functools.cache(os.path.realpath)
+        self._tree = functools.cache(self._read_tree)
         self._index = index_entries(repository.git)
         self._old_head, self._new_head = self._tree(snapshot.head), self._tree(head)
         self._old_index = {name: entries for name, entries in (self._old_head | contents.staged).items() if entries}
@@ -41,12 +44,11 @@ class FilePlan:
         held = {*contents.files, *contents.absent, *contents.staged, *contents.intended, *contents.folders}
         held.update(self._old_index if asked else ())
         for name in asked:
-            if not any(is_within(other, {name}) for other in held):
+            if not within(held, {name}):
                 raise InputError(f"Snapshot {snapshot.id} has nothing at {self._top / name}.")
         if not contents.exact:
             held -= {name for name in contents.absent if self._is_newcomer(name)}
-        scope = asked or set(contents.affected)
-        return {name for name in held if is_within(name, scope)}
+        return within(held, asked or set(contents.affected))
 
     def _is_newcomer(self, absent: str) -> bool:
         """Where git knew no file, one that is there now is later work, unless the command itself checked it out."""
@@ -74,15 +76,16 @@ class FilePlan:
             elif self._is_file(name):
                 self.removals.add(name)
 
-    def _tree(self, commit: str | None) -> Index:
+    def _read_tree(self, commit: str | None) -> Index:
         listing = self._repository.git.names("ls-tree", "-r", "-z", "--full-tree", commit) if commit else []
         fields = (record.partition("\t") for record in listing)
         return {name: [f"{entry[:6]} {entry.rpartition(' ')[2]} 0"] for entry, _, name in fields}
 
     def _is_file(self, name: str) -> bool:
         """A file or a symlink, and really in the work tree: not behind a symlink that has replaced a folder."""
-        path = self._top / name
-        return (path.is_symlink() or path.is_file()) and path.parent.resolve() == path.parent
+        path = f"{self._top}/{name}"
+        folder = path.rpartition("/")[0]
+        return (os.path.islink(path) or os.path.isfile(path)) and self._real_path(folder) == folder
 
     def _differing(self, files: dict[str, SavedFile]) -> dict[str, SavedFile]:
         alike, same = {}, set()
@@ -96,10 +99,10 @@ class FilePlan:
         return {name: file for name, file in files.items() if name not in same}
 
     def _clear_the_way(self) -> None:
-        for name in [*self.writes, *self.checkouts]:
-            self.removals |= {above for above in list(lineage(name))[1:] if self._is_file(above)}
-            path = self._top / name
-            if path.is_dir() and path.resolve() == path:
+        coming = [*self.writes, *self.checkouts]
+        self.removals |= set(filter(self._is_file, folders_above(coming)))
+        for name in coming:
+            if os.path.isdir(f"{self._top}/{name}") and (path := self._top / name).resolve() == path:
                 inside = (str(one.relative_to(self._top)) for one in path.rglob("*"))
                 if any(self._is_file(one) and one not in self.removals for one in inside):
                     self.writes.pop(name, None)

@@ -1,6 +1,7 @@
 """What a snapshot holds. Names are relative to the work tree, and need not be valid UTF-8."""
 
-from collections.abc import Collection, Iterator
+import functools
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -66,5 +67,16 @@ def lineage(name: str) -> Iterator[str]:
     yield TOP
 
 
-def is_within(name: str, scope: Collection[str]) -> bool:
-    return any(above in scope for above in lineage(name))
+def folders_above(names: Iterable[str]) -> set[str]:
+    """Ending with TOP."""
+    return {above for folder in {name.rpartition("/")[0] for name in names} for above in lineage(folder)}
+
+
+def within(names: Iterable[str], scope: Collection[str]) -> set[str]:
+    """Those of `names` that are in `scope`, or beneath a folder in it."""
+
+    @functools.cache
+    def covers(folder: str) -> bool:
+        return any(above in scope for above in lineage(folder))
+
+    return {name for name in names if name in scope or covers(name.rpartition("/")[0])}

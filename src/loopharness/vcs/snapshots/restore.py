@@ -15,7 +15,7 @@ from loopharness.vcs.repository import HEADS, Repository
 from loopharness.vcs.snapshots import store
 from loopharness.vcs.snapshots.capture import take_snapshot
 from loopharness.vcs.snapshots.file_plan import FilePlan
-from loopharness.vcs.snapshots.model import Contents, Snapshot, SnapshotError, lineage
+from loopharness.vcs.snapshots.model import Contents, Snapshot, SnapshotError, folders_above, lineage
 from loopharness.vcs.snapshots.rewind import Rewind, apply_rewind, plan_rewind
 
 
@@ -80,8 +80,8 @@ def _restore_files(repository: Repository, contents: Contents, plan: FilePlan) -
             for above in list(lineage(name))[1:-1]:
                 if above not in contents.folders:
                     (top / above).rmdir()
-    needed = {above for name in plan.writes for above in list(lineage(name))[1:]} | set(plan.folders)
-    made = sorted({above for name in needed for above in lineage(name) if not os.path.lexists(top / above)})
+    needed = {*plan.folders, *folders_above([*plan.writes, *plan.folders])}
+    made = sorted(name for name in needed if not os.path.lexists(top / name))
     for name in made:
         with contextlib.suppress(NotADirectoryError):
             (top / name).mkdir()

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import stat
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -27,12 +26,14 @@ _IDENTITY = {"GIT_COMMITTER_NAME": "loopharness", "GIT_COMMITTER_EMAIL": "loopha
 _EXPIRY_KEYS = (f"gc.{REF}.reflogExpire", f"gc.{REF}.reflogExpireUnreachable")
 
 
-def save(repository: Repository, header: dict[str, Any], contents: Contents, commits: Iterable[str]) -> Snapshot:
-    """`header` holds a Snapshot's fields. The snapshot keeps `commits`, and every blob in `contents`, alive."""
+def save(
+    repository: Repository, header: dict[str, Any], contents: Contents, blobs: Iterable[str], commits: Iterable[str]
+) -> Snapshot:
+    """`header` holds a Snapshot's fields. The snapshot keeps `blobs`, `commits` and all that is staged alive."""
     git = repository.git
     manifest = git.text("hash-object", "-w", "--stdin", stdin=json.dumps(vars(contents)).encode())
-    kept = {file.content for file in contents.files.values() if stat.S_ISREG(file.mode)}
-    kept |= {entry.split()[1] for entries in contents.staged.values() for entry in entries if entry[:6] != GITLINK}
+    staged = (entry.split()[1] for entries in contents.staged.values() for entry in entries if entry[:6] != GITLINK)
+    kept = {*blobs, *staged}
     listing = "".join([f"100644 blob {manifest}\t{_MANIFEST}\n", *(f"100644 blob {sha}\t{sha}\n" for sha in kept)])
     empty_tree, tree = git.text("mktree", "--batch", stdin=f"\n{listing}".encode()).split()
     message = f"{_SUBJECT}\n\n{json.dumps({'version': VERSION, **header})}"
