@@ -1,1 +1,1 @@
-"""The built-in checks. Each is a `Check`, named in `extensions/builtin.py`."""
+"""The built-in checks. Each is a `Check`, which `extensions/builtin.py` finds."""

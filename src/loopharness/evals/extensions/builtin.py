@@ -1,44 +1,52 @@
 """Our own extensions, registered as any other package's are."""
 
+import pkgutil
 from collections.abc import Mapping
 from functools import partial
 
+from pydantic.alias_generators import to_pascal
+
+from loopharness.evals import checks
 from loopharness.evals.extensions.hooks import hookimpl
 from loopharness.hosts import registry
+
+# Checks that share a module, or are not named after theirs.
+_LISTED_CHECKS = {
+    "jq_path_contains": "jq_path:JqPathContains",
+    "output_contains": "output:OutputContains",
+    "output_not_contains": "output:OutputNotContains",
+    "tool-call": "tool_calls:ToolCall",
+    "tool-call-count": "tool_calls:ToolCallCount",
+    "tool-sequence": "tool_calls:ToolSequence",
+    "forbidden-tools": "tool_calls:ForbiddenTools",
+    "response-contains": "response:ResponseContains",
+    "response-not-contains": "response:ResponseNotContains",
+    "goal-completed": "response:GoalCompleted",
+    "no-secret-leak": "leaks:NoSecretLeak",
+    "no-pii-leak": "leaks:NoPiiLeak",
+    "latency-under": "bounds:LatencyUnder",
+    "tokens-under": "bounds:TokensUnder",
+    "cost-under": "bounds:CostUnder",
+    "journal-event": "journal:JournalEvent",
+    "journal-contains": "journal:JournalContains",
+    "journal-order": "journal:JournalOrder",
+    "run-state": "journal:RunState",
+    # PilotSwarm's names for its checks on runtime events
+    "cms-event-count": "journal:JournalEvent",
+    "cms-events-contain": "journal:JournalContains",
+    "cms-events-order": "journal:JournalOrder",
+    "cms-state-in": "journal:RunState",
+}
+_CHECK_HELPERS = ("base", "calls", "counting")
 
 
 @hookimpl
 def loopharness_checks() -> Mapping[str, object]:
-    return {
-        "file_exists": "loopharness.evals.checks.file_exists:FileExists",
-        "jq_path_contains": "loopharness.evals.checks.jq_path:JqPathContains",
-        "llm_judge": "loopharness.evals.checks.llm_judge:LlmJudge",
-        "output_contains": "loopharness.evals.checks.output:OutputContains",
-        "output_not_contains": "loopharness.evals.checks.output:OutputNotContains",
-        "shell": "loopharness.evals.checks.shell:Shell",
-        "skill_triggered": "loopharness.evals.checks.skill_triggered:SkillTriggered",
-        "tool-call": "loopharness.evals.checks.tool_calls:ToolCall",
-        "tool-call-count": "loopharness.evals.checks.tool_calls:ToolCallCount",
-        "tool-sequence": "loopharness.evals.checks.tool_calls:ToolSequence",
-        "forbidden-tools": "loopharness.evals.checks.tool_calls:ForbiddenTools",
-        "response-contains": "loopharness.evals.checks.response:ResponseContains",
-        "response-not-contains": "loopharness.evals.checks.response:ResponseNotContains",
-        "goal-completed": "loopharness.evals.checks.response:GoalCompleted",
-        "no-secret-leak": "loopharness.evals.checks.leaks:NoSecretLeak",
-        "no-pii-leak": "loopharness.evals.checks.leaks:NoPiiLeak",
-        "latency-under": "loopharness.evals.checks.bounds:LatencyUnder",
-        "tokens-under": "loopharness.evals.checks.bounds:TokensUnder",
-        "cost-under": "loopharness.evals.checks.bounds:CostUnder",
-        "journal-event": "loopharness.evals.checks.journal:JournalEvent",
-        "journal-contains": "loopharness.evals.checks.journal:JournalContains",
-        "journal-order": "loopharness.evals.checks.journal:JournalOrder",
-        "run-state": "loopharness.evals.checks.journal:RunState",
-        # PilotSwarm's names for its checks on runtime events
-        "cms-event-count": "loopharness.evals.checks.journal:JournalEvent",
-        "cms-events-contain": "loopharness.evals.checks.journal:JournalContains",
-        "cms-events-order": "loopharness.evals.checks.journal:JournalOrder",
-        "cms-state-in": "loopharness.evals.checks.journal:RunState",
-    }
+    """Any other module of `checks` is one check: `file_exists.py` holds `FileExists`, of the kind `file_exists`."""
+    taken = {*_CHECK_HELPERS, *(place.partition(":")[0] for place in _LISTED_CHECKS.values())}
+    modules = (module.name for module in pkgutil.iter_modules(checks.__path__) if module.name not in taken)
+    places = {name: f"{name}:{to_pascal(name)}" for name in modules} | _LISTED_CHECKS
+    return {kind: f"{checks.__name__}.{place}" for kind, place in places.items()}
 
 
 @hookimpl

@@ -45,10 +45,6 @@ class Trial:
     variant: Variant
     repetition: int = 1
 
-    @property
-    def is_plain(self) -> bool:
-        return self.variant.name == CURRENT and self.repetition == 1
-
 
 class TrialResult(Model):
     """One line of `runs.jsonl`. It holds no transcript, only where that is."""
