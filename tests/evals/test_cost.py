@@ -61,10 +61,16 @@ def test_a_run_s_budget_holds_across_parallel_trials(skill, tmp_path):
     assert ran.json["summary"].items() >= {"pass": 3, "error": 9, "total_cost_usd": 0.3}.items()
 
 
+def test_the_first_trials_of_unknown_cost_do_not_overrun_a_chosen_budget(skill):
+    for number in range(8):
+        skill.case(id=f"c{number}")
+    assert skill.run("--budget=1.5", "--jobs=8", "--command", costing(0.7)).json["summary"]["total_cost_usd"] == 1.4
+
+
 def test_the_day_s_budget_is_shared_by_processes(skill, tmp_path):
     for number in range(4):
         skill.case(id=f"c{number}")
-    skill.baseline("--command", costing(0.1))
+    skill.baseline("--max-samples=1", "--command", costing(0.1))
     argv = [
         REPOSITORY / "bin/loopharness",
         "eval",
@@ -81,7 +87,7 @@ def test_the_day_s_budget_is_shared_by_processes(skill, tmp_path):
 
 
 def test_a_failed_call_is_refunded_and_no_budget_means_no_call(skill, tmp_path):
-    skill.case().baseline("--command", costing(0.1))
+    skill.case().baseline("--max-samples=1", "--command", costing(0.1))
     for _ in range(3):
         assert "exit status 1" in skill.run("--command=exit 1", env={"EVAL_BUDGET_USD": "0.25"}).case["error"]
     assert skill.run("--command", costing(0.1), env={"EVAL_BUDGET_USD": "0.25"}).status == 0

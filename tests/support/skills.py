@@ -77,3 +77,10 @@ class SkillUnderTest:
         ran = self.eval("baseline", "--skill", self.name, *arguments, **options)
         assert ran.status == 0, ran.stdout + ran.stderr
         return ran
+
+
+def priced_agent(answer, usd, tokens=100):
+    """A command that answers as Claude Code does, with a cost."""
+    usage = {"input_tokens": tokens, "output_tokens": 0}
+    result = {"type": "result", "subtype": "success", "result": answer, "total_cost_usd": usd, "usage": usage}
+    return f"echo '{json.dumps(result)}'"

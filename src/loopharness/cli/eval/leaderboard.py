@@ -30,7 +30,7 @@ def command(skill: str | None, run_id: str | None, as_json: bool) -> None:
 
 
 def _print_task(task: Task) -> None:
-    lead = " and ".join(task.leaders) + (" tie" if len(task.leaders) > 1 else " leads")
+    lead = f"{task.leaders[0]} leads" if len(task.leaders) == 1 else f"a tie of {', '.join(task.leaders)}"
     say(f"\n{task.skill}/{task.case_id}: {lead if task.leaders else 'no variant passed'}", bold=True)
     say("  " + ", ".join(f"{name} {fraction(score)}" for name, score in task.scores.items()))
     if output := task.output:

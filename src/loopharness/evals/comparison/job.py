@@ -68,7 +68,7 @@ class Schedule:
             for turn in range(len(arms))
         ]
         terms = [design.variants, repetitions, suite.settings.judge_model]
-        return cls(design, trials, shard and shard.mark(usable, lambda case: variants[case.id], terms))
+        return cls(design, trials, shard.mark(usable, lambda case: variants[case.id], terms) if shard else None)
 
 
 def compare(

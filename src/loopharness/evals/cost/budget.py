@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 from loopharness.evals.cost.model import dollars
 from loopharness.evals.errors import EvalError, InterruptedTrialError
-from loopharness.evals.settings import Settings
+from loopharness.evals.settings import DEFAULT_BUDGET_USD, Settings
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import is_running
 
 # What a call of unknown cost holds. A host is told to stop at the amount that is held for it.
 FIRST_CALL_USD = 0.50
+_CAUTIOUS_CALL_USD = 2.0
 _HEADROOM = 2
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 60
@@ -90,7 +91,7 @@ class Budget:
                     "which is too little for this call."
                 )
             free = min(left[limit] - self._held(limit) for limit in limits)
-            needed = min(guess if estimate is None else estimate * _HEADROOM, left[tightest])
+            needed = min(self._unknown_cost(guess) if estimate is None else estimate * _HEADROOM, left[tightest])
             if free + _ROUNDING_USD < needed or free <= 0:
                 return None
             # A share of what is left spares a call that has grown dearer from being cut short.
@@ -100,6 +101,11 @@ class Budget:
                 (self._job, day, usd, estimate or 0, os.getpid(), time.time() + seconds + _GRACE_SECONDS),
             )
         return row["id"], day, Reservation(usd)
+
+    def _unknown_cost(self, guess: float) -> float:
+        """Under a budget that someone chose, holding it matters more than starting every worker at once."""
+        chosen = self._settings.run_budget_usd is not None or self._settings.budget_usd != DEFAULT_BUDGET_USD
+        return max(guess, _CAUTIOUS_CALL_USD) if chosen else guess
 
     def _limits(self, day: str) -> list[_Limit]:
         limits = [_Limit("daily budget (EVAL_BUDGET_USD)", day, "day", self._settings.budget_usd)]

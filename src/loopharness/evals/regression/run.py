@@ -51,7 +51,7 @@ def run_suite(
     baselines = {case.id: load_baseline(suite.skill_of(case), case.id) for case in cases if not recording}
     preflight((suite.variant(case, tier) for case in cases), settings)
     terms = settings.model_dump(include={"mode", "max_samples", "stability_samples", "judge_model"})
-    mark = shard and shard.mark(suite.cases, lambda case: [suite.variant(case, tier)], terms)
+    mark = shard.mark(suite.cases, lambda case: [suite.variant(case, tier)], terms) if shard else None
     kind = "shard" if shard else "run"
     with open_engine(home, settings, kind=kind, skill=suite.skill.name, trigger=trigger) as engine:
         for content in {id(content): content for content in map(suite.content_of, cases)}.values():

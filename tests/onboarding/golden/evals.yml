@@ -1,0 +1,111 @@
+name: loop-evals
+on:
+  pull_request:
+  push:
+    branches:
+      - main
+permissions:
+  contents: read
+env:
+  LOOPHARNESS_SOURCE: ${{ vars.LOOPHARNESS_SOURCE }}
+jobs:
+  changed:
+    runs-on: ubuntu-latest
+    outputs:
+      skills: ${{ steps.list.outputs.skills }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
+        with:
+          python-version: 3.x
+      - name: Install loopharness
+        run: |
+          : "${LOOPHARNESS_SOURCE:?Set this repository variable to the git URL or wheel that pip installs loopharness from}"
+          python -m pip install "$LOOPHARNESS_SOURCE"
+      - id: list
+        env:
+          BASE: ${{ github.event.pull_request.base.sha || github.event.before }}
+        run: |
+          skills=$(loopharness eval changed --since "$BASE" --json | jq -c .)
+          echo "skills=$skills" >> "$GITHUB_OUTPUT"
+  evals:
+    needs: changed
+    if: needs.changed.outputs.skills != '[]'
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        skill: ${{ fromJSON(needs.changed.outputs.skills) }}
+        shard:
+          - 1
+          - 2
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: 3.x
+      - name: Install loopharness
+        run: |
+          : "${LOOPHARNESS_SOURCE:?Set this repository variable to the git URL or wheel that pip installs loopharness from}"
+          python -m pip install "$LOOPHARNESS_SOURCE"
+      - uses: actions/setup-node@v6
+        with:
+          node-version: lts/*
+      - name: Install the host
+        run: npm install --global @anthropic-ai/claude-code
+      - name: Run this shard
+        continue-on-error: true
+        env:
+          SKILL: ${{ matrix.skill.path }}
+          SHARD: ${{ matrix.shard }}/2
+          RUNS: ${{ runner.temp }}/runs
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+        run: loopharness eval run --skill "$SKILL" --shard "$SHARD" --trigger ci --artifacts "$RUNS"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.skill.key }}-${{ matrix.shard }}
+          path: ${{ runner.temp }}/runs
+          overwrite: true
+  report:
+    needs:
+      - changed
+      - evals
+    if: ${{ !cancelled() && needs.changed.result == 'success' && needs.changed.outputs.skills != '[]' }}
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        skill: ${{ fromJSON(needs.changed.outputs.skills) }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: 3.x
+      - name: Install loopharness
+        run: |
+          : "${LOOPHARNESS_SOURCE:?Set this repository variable to the git URL or wheel that pip installs loopharness from}"
+          python -m pip install "$LOOPHARNESS_SOURCE"
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: shard-${{ matrix.skill.key }}-*
+          path: ${{ runner.temp }}/runs
+      - name: Merge the shards
+        env:
+          RUNS: ${{ runner.temp }}/runs
+          REPORT: ${{ runner.temp }}/report.html
+        run: loopharness eval merge "$RUNS" --strict --markdown "$GITHUB_STEP_SUMMARY" --html "$REPORT"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: report-${{ matrix.skill.key }}
+          path: ${{ runner.temp }}/report.html
+          overwrite: true
