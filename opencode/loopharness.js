@@ -280,7 +280,15 @@ async function server({ client, directory }) {
 
   const call = ({ tool, callID }, args) => ({ tool_name: tool, tool_input: args, tool_use_id: callID })
   return {
-    "tool.execute.before": (input, output) => bridge.beforeTool(input.sessionID, call(input, output.args)),
+    async "tool.execute.before"(input, output) {
+      try {
+        await bridge.beforeTool(input.sessionID, call(input, output.args))
+      } catch (held) {
+        // The TUI shows a held call without its reason, or the id that a person needs.
+        if (!headless) notify(input.sessionID, held.message.split("\n", 2).join("\n")).catch(() => {})
+        throw held
+      }
+    },
     async "tool.execute.after"(input, output) {
       if (input.tool === "task") await idling.get(output?.metadata?.sessionId)
       const context = await bridge.afterTool(input.sessionID, call(input, input.args), Boolean(output?.metadata?.exit))
