@@ -16,7 +16,7 @@ from support.skills import SkillUnderTest, contains
 def mixed(skill):
     """Cases that pass, regress, fail and crash."""
     for name, value in {"a": "name", "b": "TOTAL", "c": "absent", "d": "bills"}.items():
-        skill.case(contains(value), id=name, prompt="echo said >file")
+        skill.case(contains(value), id=name, prompt="echo said | tee file")
     skill.baseline("--max-samples=2")
     skill.case(id="e", prompt="exit 1").edit("Say nothing.")
     return skill
@@ -34,7 +34,7 @@ def shards(skill, folder, verb, count, *options):
 def lasting(results):
     """Without what differs between any two runs."""
     text = json.dumps(results).replace(results["run_id"], "RUN")
-    return re.sub(r'"(seconds|timestamp)": (\{[^}]*\}|[^,}]*)', "", text)
+    return re.sub(r'"(seconds|timestamp)": (\{[^}]*\}|[^,}]*)|loopharness-trials-\w+/\w+', "", text)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,9 @@ def test_rescore_grades_by_today_s_checks_and_starts_no_agent(skill, tmp_path):
     prompt = f"echo >>{tmp_path}/calls; echo 42 >total"
     first = skill.case(contains("TOTL"), prompt=prompt).run().json
     skill.case(
-        contains("TOTAL"), {"kind": "shell", "cmd": "cat total; echo 0 >total", "expect_exact": 42}, prompt=prompt
+        contains("TOTAL"),
+        {"kind": "shell", "cmd": "cat total; echo 0 >total", "expect_exact": 42, "unsafe_shell": True},
+        prompt=prompt,
     )
     for run in ([], [first["run_id"]], [first["folder"]]):
         again = skill.eval("rescore", *run, "--json")
@@ -128,7 +130,8 @@ def test_a_real_session_becomes_a_case_that_its_own_replay_passes(project, claud
         monkeypatch.setenv(name, value)
     replay = skill.run(env={"EVAL_COMMAND": None})
     assert replay.json["verdict"] == "PASS"
-    assert skill.eval("rescore", "--json").json["verdict"] == "PASS"
+    rescored = skill.eval("rescore", "--json").case["checks"]  # the first turn's work folder was not kept
+    assert [(check["kind"], check["error"]) for check in rescored if not check["passed"]] == [("file_exists", True)]
     stream = Path(replay.case["artifacts"], "transcript.jsonl")
     assert "--prompt" in skill.eval("capture", stream).stderr
     assert yaml.safe_load(skill.eval("capture", stream, "--prompt=Add up").stdout)["checks"] == first["checks"]

@@ -1,6 +1,5 @@
 """The evals' part of `loopharness demo`: the real engine, with a small program in the model's place."""
 
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +15,7 @@ from loopharness.evals.suite import Suite
 from loopharness.project import Project
 from loopharness.support import locations
 from loopharness.support.files import write_atomic
+from loopharness.support.plugin_folder import copy_writable
 
 _SKILL = "release-notes"
 # Two harmless rewordings, and a slip between them.
@@ -29,7 +29,7 @@ _EDITS = {
 def play(folder: Path, say: Callable[[str], None]) -> None:
     """Everything is written under `folder`."""
     examples, skill = locations.ASSETS / "examples", Skill(folder / ".claude/skills" / _SKILL)
-    shutil.copytree(examples / "skills" / _SKILL, skill.folder, ignore=shutil.ignore_patterns("baselines"))
+    copy_writable(examples / "skills" / _SKILL, skill.folder, "baselines")
     home = EvalHome(Project(folder, None), folder / ".eval-state")
     settings = Settings(command=[sys.executable, "-I", str(examples / "stand_in_agent.py")])
 

@@ -1,11 +1,10 @@
 """`loopharness eval`. A subcommand's module is imported only when it is called."""
 
-import importlib
 from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
 
+from loopharness.cli.lazy_group import LazyGroup
 from loopharness.evals.errors import EvalError
 
 # `name` is the click command `command` in cli/eval/<name>.py, with `_` for `-`.
@@ -29,24 +28,8 @@ SUMMARIES = {
 }
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(SUMMARIES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in SUMMARIES:
-            return None
-        subcommand: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
-        subcommand.name = cmd_name
-        return subcommand
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(SUMMARIES.items()))
-
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        names = [CompletionItem(name, help=text) for name, text in SUMMARIES.items() if name.startswith(incomplete)]
-        return names + click.Command.shell_complete(self, ctx, incomplete)
+class _Commands(LazyGroup):
+    package, summaries = __name__, SUMMARIES
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
