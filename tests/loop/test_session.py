@@ -166,7 +166,8 @@ def test_grading_waits_no_longer_than_a_check_may_take(loop, monkeypatch):
     loop.start()
     assert loop.stop(session_crons=[{"id": "1"}]).decision is None
     assert "waits for background work" in loop.command("status").output
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 601)
+    later = time.time() + 601
+    monkeypatch.setattr(time, "time", lambda: later)
     assert "FAIL R1" in loop.stop(session_crons=[{"id": "1"}]).reason
 
 
@@ -448,7 +449,7 @@ def test_state_stays_within_100_lines_and_loses_no_note(loop):
 
 def test_memory_is_condensed_past_200_lines_and_keeps_its_rules(loop):
     entries = "".join(f"### [project] Entry {number}\n- fail: case {number}.\n\n" for number in range(70))
-    memory = f"# Memory\n\n## Distilled rules (short)\n- [project] Keep me\n\n## Raw log\n<!-- hint -->\n{entries}## Mine\nx\n"
+    memory = f"## Distilled rules (short)\n- [project] Keep me\n\n## Raw log\n<!-- hint -->\n{entries}## Mine\nx\n"
     loop.write({".claude/loop/memory.md": memory})
     loop.command("note", "Newest")
     memory, archive = loop.read("memory.md"), loop.read("memory-archive.md")
