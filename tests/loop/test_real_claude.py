@@ -82,6 +82,13 @@ def test_the_driver_grades_once_a_cycle_each_in_a_fresh_context(loop, claude):
     assert loop.pushed == loop.git("rev-parse", "HEAD")
 
 
+def test_the_driver_does_not_wait_for_a_server_that_the_agent_left_running(loop, claude):
+    watcher = {"tool": "Bash", "input": {"command": "tail -f README.md", "run_in_background": True}}
+    claude.model.play([watcher, SOLVE, "Done."])
+    done = loop.cli("run", "--allow-tools", env=claude.env, timeout=60)
+    assert (done.returncode, loop.record.usage.tokens) == (0, 330), done.stdout
+
+
 def test_the_driver_keeps_the_hosts_permissions(loop, claude):
     claude.model.play([SOLVE, "Done."])
     assert loop.cli("run", "--once", env=claude.env).returncode == 1

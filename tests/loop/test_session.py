@@ -124,8 +124,9 @@ def test_only_tokens_used_during_the_run_count(loop, tmp_path):
     assert (marker["cumulative_est_tokens"], marker["delta_est_tokens"]) == ("1200", "600")
 
 
-def test_once_grades_one_cycle_and_the_next_start_goes_on(loop):
-    loop.start("--once")
+@pytest.mark.parametrize("typed", ["--once", "—once please", "Once"])
+def test_once_grades_one_cycle_and_the_next_start_goes_on(loop, typed):
+    loop.start(typed)
     assert loop.stop().decision is None
     first = loop.record
     loop.start(session="later")
@@ -368,7 +369,9 @@ def test_a_fresh_context_is_briefed(loop, source):
     if source == "resume":
         loop.hook("SessionEnd")
         assert loop.record.outcome == "interrupted"
-    assert "Find the answer." in loop.hook("SessionStart", source=source).context
+    started = loop.hook("SessionStart", source=source)
+    assert "Find the answer." in started.context
+    assert ("`loopharness stop` ends it" in started.notice) is (source == "resume")
     assert loop.stop().decision == "block"
 
 

@@ -2,10 +2,12 @@
 
 import re
 import time
+from pathlib import Path
 
 from loopharness.events import Event
 from loopharness.loop import limits
-from loopharness.loop.state import Run
+from loopharness.loop.state import Run, run_folder
+from loopharness.project import Project
 
 # A wrong guess costs one early grade, so this leans towards "endless".
 _ENDLESS = re.compile(
@@ -16,9 +18,18 @@ _ENDLESS = re.compile(
 )
 
 
+def is_endless(event: Event) -> bool:
+    """Only servers and watchers are still running."""
+    return bool(event.background_commands) and all(map(_ENDLESS.search, event.background_commands))
+
+
 def worth_waiting(event: Event, run: Run) -> bool:
     """Not for servers and watchers, past a limit, or for longer than one check may take."""
-    commands = event.background_commands
-    if not event.background_work or limits.exhausted(run) or (commands and all(map(_ENDLESS.search, commands))):
+    if not event.background_work or limits.exhausted(run) or is_endless(event):
         return False
     return run.put_off_since is None or time.time() - run.put_off_since < run.limits.check_timeout
+
+
+def idle_flag(project: Project, run_id: str) -> Path:
+    """Tells the driver that its host has finished, and stays up only for endless work."""
+    return run_folder(project, run_id) / "host-is-idle"

@@ -16,6 +16,7 @@ from loopharness.hosts.registry import get_runner
 from loopharness.hosts.runner import Job, Said, Step, ToolUse, Transcript
 from loopharness.loop import files, lifecycle, limits, messages, metering, starting
 from loopharness.loop.activity import Activity, Mark
+from loopharness.loop.background import idle_flag
 from loopharness.loop.cycle import Bounds, finish_cycle
 from loopharness.loop.delivery import deliver
 from loopharness.loop.lease import read_lease
@@ -28,6 +29,7 @@ from loopharness.support.secrets import redact
 _FIRST_WAIT_SECONDS = 15
 _POLL_SECONDS = 0.1
 _HOST_FAILURES = 2
+_LAST_WORDS_SECONDS = 1  # for a host that has finished to report its usage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,12 +86,13 @@ class Driver:
         while run.active:
             self._report(f"\nCycle {len(run.cycles) + 1} of {run.limits.max_iterations}")
             run, transcript = self._work(run, feedback)
-            if transcript.error:
-                self._report(f"  {self._host.name}: {files.one_line(transcript.error, 300)}")
+            error = None if transcript.interrupted else transcript.error
+            if error:
+                self._report(f"  {self._host.name}: {files.one_line(error, 300)}")
             feedback = self._grade(run)
-            failures = failures + 1 if transcript.error and not run.cycles[-1].tried else 0
+            failures = failures + 1 if error and not run.cycles[-1].tried else 0
             if run.active and failures >= _HOST_FAILURES:
-                raise _GiveUp(f"{self._host.name} failed {failures} times running: {transcript.error}")
+                raise _GiveUp(f"{self._host.name} failed {failures} times running: {error}")
 
     def _work(self, run: Run, feedback: str) -> tuple[Run, Transcript]:
         """One session. One that a rate limit cut off is tried again, and is not a cycle."""
@@ -110,6 +113,7 @@ class Driver:
         context, project = self._context, self._context.project
         activity = Activity(project, run.id)
         self._reload(run, release=True)
+        idle_flag(project, run.id).unlink(missing_ok=True)
         activity.record(Mark.BEGIN, call="session")
         size = activity.size()
         transcript = self._runner.run(self._job(run, feedback))
@@ -146,7 +150,7 @@ class Driver:
             allow_tools=self._host.allow_tools,
             options={"command": self._host.command} if self._host.command else {},
             on_step=self._show,
-            interrupt=self._interrupted,
+            interrupt=lambda: self._interrupted() or self._host_lingers(run),
         )
 
     def _grade(self, run: Run) -> str:
@@ -173,6 +177,11 @@ class Driver:
 
     def _interrupted(self) -> bool:
         return self._signalled or lifecycle.has_ended(self._context)
+
+    def _host_lingers(self, run: Run) -> bool:
+        """Claude Code waits minutes for a server that the agent left running."""
+        flag = idle_flag(self._context.project, run.id)
+        return flag.exists() and time.time() - flag.stat().st_mtime > _LAST_WORDS_SECONDS
 
     def _abandon(self, why: str) -> None:
         """Close the record, unless the run has ended or is no longer ours."""

@@ -21,8 +21,7 @@ _SECONDS_BETWEEN_CHECKS = 15
 def typed_command(event: Event, context: Context) -> Reply | None:
     if event.command != "loop-run":
         return None
-    # Editors turn two hyphens into a dash.
-    flags = {f"--{name.lower()}" for name in re.findall(r"(?<!\S)(?:--|[—–])([\w-]+)", event.command_arguments)}
+    flags = _flags(event.command_arguments)
     if unknown := flags - set(_FLAGS):
         return Reply(block=f"/loop-run has no option {', '.join(sorted(unknown))}. It takes {', '.join(_FLAGS)}.")
     try:
@@ -38,8 +37,19 @@ def typed_command(event: Event, context: Context) -> Reply | None:
         context.project.enrol()
     except HarnessError as error:
         return Reply(block=str(error))
+    return _started(context, run)
+
+
+def _started(context: Context, run: Run) -> Reply:
     notice = f"loopharness: run {run.id} is active on {run.branch or 'a detached HEAD'}. `loopharness stop` ends it."
     return Reply(context=messages.brief(context, run), notice="\n".join([notice, *messages.opening(context, run)]))
+
+
+def _flags(arguments: str) -> set[str]:
+    """Editors turn two hyphens into a dash, and people leave them out. Neither may start a full run by mistake."""
+    bare = {f"--{word.lstrip('-')}" for word in arguments.lower().split()}
+    marked = {f"--{name}" for name in re.findall(r"(?<!\S)(?:--|[—–])([\w-]+)", arguments.lower())}
+    return bare if bare <= set(_FLAGS) else marked
 
 
 def session_start(event: Event, context: Context) -> Reply | None:
@@ -51,6 +61,7 @@ def session_start(event: Event, context: Context) -> Reply | None:
     if event.session == run.session and not run.driven:
         if event.source != "compact" or not run.active:
             pick_up(event, context, run)
+            return _started(context, run)
         return Reply(context=messages.brief(context, run))
     if not run.active or not owner_is_alive(context.project, run.id):
         return Reply(notice=f"loopharness: run {run.id} was interrupted before it was done. /loop-run picks it up.")

@@ -8,7 +8,7 @@ from loopharness.context import Context
 from loopharness.events import Event, Reply
 from loopharness.loop import files, lifecycle, messages, metering
 from loopharness.loop.activity import Activity
-from loopharness.loop.background import worth_waiting
+from loopharness.loop.background import idle_flag, is_endless, worth_waiting
 from loopharness.loop.cycle import Bounds, finish_cycle
 from loopharness.loop.delivery import deliver
 from loopharness.loop.requests import requests_of
@@ -26,6 +26,8 @@ _VERDICT_LINE = re.compile(r"(?m)^[ \t>*_`+-]*(?P<verdict>PASS|FAIL)\b[ *_`:]*(?
 def turn_end(event: Event, context: Context) -> Reply | None:
     """`final` keeps the later steps from pushing work that is not proved."""
     if is_driven_session(context):
+        if is_endless(event) and (run_id := context.run_of(event.session)):
+            idle_flag(context.project, run_id).touch()
         return Reply(final=True)  # the driver grades, once the host has exited
     run = latest_run(context.project)
     if run and not run.active and not lifecycle.has_ended(context):
