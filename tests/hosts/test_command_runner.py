@@ -181,7 +181,7 @@ def test_the_preflight_names_the_cure(name, program, cure, tmp_path):
 
 
 def test_bad_input_is_named(run):
-    with pytest.raises(InputError, match="claude-code, opencode"):
+    with pytest.raises(InputError, match="claude-code, command, opencode, pi"):
         get_runner("codex")
     with pytest.raises(InputError, match="needs a command"):
         run("")

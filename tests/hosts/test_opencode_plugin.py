@@ -15,7 +15,7 @@ from support.sandbox import REPOSITORY
 # A stand-in for v1's client. Session `child` belongs to `root`, and `last` is each session's newest message.
 PRELUDE = """
 const { default: plugin } = await import(process.argv[1])
-const last = {}, sent = []
+const last = {}, sent = [], toasts = []
 const ok = async (data) => ({ data })
 const session = {
   get: ({ path: { id } }) => ok(id === "child" ? { parentID: "root", agent: "verifier" } : {}),
@@ -23,7 +23,8 @@ const session = {
   messages: ({ path: { id } }) => ok([last[id]]),
   promptAsync: ({ body }) => ok(sent.push(body.parts[0].text)),
 }
-const hooks = await plugin.server({ directory: process.cwd(), client: { session, tui: { showToast: ok } } })
+const tui = { showToast: ({ body }) => ok(toasts.push(body.message)) }
+const hooks = await plugin.server({ directory: process.cwd(), client: { session, tui } })
 const reply = (id, more) =>
   ({ info: { id, role: "assistant", time: { completed: 1 }, ...more }, parts: [{ type: "text", text: id }] })
 const idle = (sessionID) => hooks.event({ event: { type: "session.idle", properties: { sessionID } } })
@@ -133,3 +134,9 @@ def test_all_the_markdown_is_registered_as_yaml_would_read_it(plugin):
 def test_the_package_has_the_plugins_version():
     package, manifest = (json.loads((REPOSITORY / name).read_text()) for name in ("package.json", "plugin.json"))
     assert (package["name"], package["version"]) == (manifest["name"], manifest["version"])
+
+
+def test_a_hold_is_shown_to_the_person_with_its_id(plugin):
+    (toast,) = node(plugin, 'await shell("git status"); await shell("git push origin HEAD:main"); show(toasts)')
+    assert "/loop-approve" in toast
+    assert "git.push-protected" in toast

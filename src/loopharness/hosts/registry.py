@@ -1,15 +1,14 @@
-"""The built-in runners by name. Each is imported only when it is asked for."""
+"""The built-in runners: `claude-code` is `ClaudeCodeRunner` in runners/claude_code.py. Imported on first use."""
 
 import pkgutil
 
+from loopharness.hosts import runners
 from loopharness.hosts.runner import Runner
 from loopharness.support.errors import InputError
 
 RUNNERS = {
-    "claude-code": "loopharness.hosts.runners.claude_code:ClaudeCodeRunner",
-    "opencode": "loopharness.hosts.runners.opencode:OpencodeRunner",
-    "pi": "loopharness.hosts.runners.pi:PiRunner",
-    "command": "loopharness.hosts.runners.command:CommandRunner",
+    module.name.replace("_", "-"): f"{runners.__name__}.{module.name}:{module.name.title().replace('_', '')}Runner"
+    for module in pkgutil.iter_modules(runners.__path__)
 }
 
 
