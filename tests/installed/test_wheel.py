@@ -1,6 +1,7 @@
 """The package as `uv build` makes it, installed where no clone is in reach."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -10,13 +11,25 @@ import pytest
 from support.main_job import do_the_main_job, make_next_release, runs_the_next_release, succeeds
 from support.plugin_copy import copy_plugin, offline_index
 from support.real_hosts import host_environment
+from support.sandbox import REPOSITORY, Sandbox
+
+PACK_PROJECT = """
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+
+[project]
+name = "acme-rules"
+version = "1"
+entry-points."loopharness.packs".house = "acme_rules"
+"""
 
 
 @pytest.fixture
 def install_tool(project, tmp_path):
     """Builds an sdist, and from that a wheel, and installs it with `uv tool`. Returns the command."""
 
-    def install(place, *, next_release=False):
+    def install(place, *options, next_release=False):
         source = copy_plugin(tmp_path / "source")
         if next_release:
             make_next_release(source)
@@ -27,7 +40,7 @@ def install_tool(project, tmp_path):
         }
         succeeds(project.run(["uv", "build", "--no-build-isolation", "--python", sys.executable, source], env=env))
         (wheel,) = source.glob("dist/*.whl")
-        succeeds(project.run(["uv", "tool", "install", "--python", sys.executable, wheel], env=env))
+        succeeds(project.run(["uv", "tool", "install", "--python", sys.executable, wheel, *options], env=env))
         shutil.rmtree(source)
         return tmp_path / place / "bin/loopharness"
 
@@ -49,6 +62,15 @@ def test_a_wheel_does_the_main_job_and_is_upgraded_only_on_purpose(claude, proje
     succeeds(project.run([tool, "install"], env=claude.env))
     assert runs_the_next_release(claude)
     assert json.loads(succeeds(claude.command("plugin", "list", "--json")))[0]["version"] == "99.0.0"
+
+
+def test_a_pack_installed_beside_the_wheel_reaches_the_plugin(project, tmp_path, install_tool):
+    package = Sandbox(tmp_path / "acme")
+    package.write({"pyproject.toml": PACK_PROJECT, "acme_rules/__init__.py": ""})
+    shutil.copytree(REPOSITORY / "src/loopharness/guidance/packs/python", package.root / "acme_rules/house")
+    succeeds(project.run([install_tool("tools", "--with", package.root), "doctor"]))
+    (plugin_cli,) = Path.home().glob("**/plugins/*/bin/loopharness")
+    assert re.search(r"house +installed +idle +\d+", succeeds(project.run([plugin_cli, "packs"])))
 
 
 def test_undoing_the_install_leaves_nothing_of_ours(project, model, install_tool, monkeypatch):
