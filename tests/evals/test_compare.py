@@ -1,15 +1,20 @@
 """`eval compare`, its reports, and the leaderboard."""
 
 import json
+import os
 import shutil
+import signal
+import subprocess
 import tracemalloc
 from pathlib import Path
 
 import pytest
 from junitparser import JUnitXml
 
+from support.real_hosts import host_environment, host_program
 from support.sandbox import REPOSITORY
-from support.skills import SkillUnderTest, contains, priced_agent
+from support.skills import OBEDIENT_AGENT, SkillUnderTest, contains, priced_agent
+from support.waiting import eventually
 
 KEY = "sk-ant-" + "a1B2" * 8
 
@@ -69,6 +74,38 @@ def test_tokens_and_cost_are_paired(skill):
     (contrast,) = ran.json["candidates"]
     assert (contrast["tokens"]["mean"], contrast["usd"]["mean"], contrast["usd"]["pairs"]) == (150, 0.02, 6)
     assert (ran.json["total_cost_usd"], contrast["conclusion"]) == (0.24, "inconclusive")
+
+
+def test_two_real_hosts_are_compared_and_their_transcripts_shown(project, claude, model, monkeypatch):
+    for name, value in host_environment("pi", model).items():
+        monkeypatch.setenv(name, value)
+    env = {"EVAL_COMMAND": None, "PATH": f"{host_program('claude').parent}:{os.environ['PATH']}"}
+    model.play([lambda request: "TOTAL" if any(tool["name"] == "Skill" for tool in request["tools"]) else "About 42"])
+    skill = SkillUnderTest(project).case(prompt="Add it up")
+    ran = compare(skill, "--baseline=runner=pi", "--candidate=runner=claude-code", "--trials=1", "--json", env=env)
+    (contrast,) = ran.json["candidates"]
+    assert (contrast["wins"], contrast["tokens"]["pairs"], ran.json["errored"]) == (1, 1, [])
+    assert "<pre>About 42</pre>" in Path(ran.json["folder"], "report.html").read_text()
+    assert "prompt: Add it up" in skill.eval("capture", Path(ran.json["folder"], "sum/pi-1/transcript.jsonl")).stdout
+
+
+def test_ctrl_c_reports_on_the_trials_that_finished(skill, tmp_path):
+    skill.case(prompt=f"echo >>{tmp_path}/calls; test $(wc -l <{tmp_path}/calls) -le 2 || sleep 60; echo hello")
+    argv = [
+        REPOSITORY / "bin/loopharness",
+        "eval",
+        "compare",
+        "--skill=bills",
+        "-j1",
+        "--json",
+        "--command",
+        OBEDIENT_AGENT,
+    ]
+    with subprocess.Popen(argv, cwd=skill.sandbox.root, stdout=subprocess.PIPE) as process:
+        eventually(lambda: (tmp_path / "calls").exists() and (tmp_path / "calls").read_text() == "\n" * 3, 60)
+        process.send_signal(signal.SIGINT)
+        results = json.load(process.stdout)
+    assert (process.returncode, results["missing_trials"], results["candidates"][0]["wins"]) == (130, 4, 1)
 
 
 def test_errored_trials_are_listed_apart_and_unpaired(skill):

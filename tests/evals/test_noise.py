@@ -71,6 +71,13 @@ def test_one_lucky_trial_hides_no_regression(skill, tmp_path):
     assert (ran.status, ran.case["stability"]["passes"], ran.case["checks"][0]["passed"]) == (12, 1, False)
 
 
+def test_errors_that_end_the_sampling_are_neither_a_regression_nor_a_pass(skill, tmp_path):
+    prompt = f"{failing_on(tmp_path, 6)}; test $(wc -l <{tmp_path}/calls) -le 6"
+    skill.case(contains("GOOD"), prompt=prompt).baseline()
+    ran = skill.run()
+    assert (ran.status, ran.case["stability"]["outcomes"]) == (13, ["fail", "error", "error", "error"])
+
+
 def test_a_baseline_whose_trials_disagree_takes_more_and_keeps_the_rate(skill, tmp_path):
     skill.case(contains("GOOD"), prompt=failing_on(tmp_path, 1, 4, 9)).baseline()
     assert skill.baseline_of().items() >= {"passed": True, "samples": 15, "passes": 12, "pass_rate": 0.8}.items()

@@ -30,6 +30,7 @@ def script(judge=PASS, editor=()):
 def host(claude, monkeypatch):
     for name, value in claude.env.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("EVAL_MAX_SAMPLES", "1")  # the scripted model has no noise to sample
     return {"EVAL_COMMAND": None}
 
 

@@ -28,6 +28,8 @@ class Sample:
         if isinstance(rule, Survey):
             return cls(trials, majority([trial for trial in trials if trial.outcome is not Outcome.ERROR]))
         noise = rule.conclude(_tally(trials))
+        if noise.finding is Finding.INCONCLUSIVE and trials[-1].outcome is Outcome.ERROR:
+            return cls(trials, trials[-1])  # the errors ended the sampling, so they are the news
         outcome = Outcome.PASS if noise.finding is Finding.STEADY else Outcome.FAIL
         return cls(trials, next(trial for trial in trials if trial.outcome is outcome), noise)
 
