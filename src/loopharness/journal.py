@@ -17,6 +17,7 @@ from loopharness.support.secrets import redact_json
 VERSION = 1
 _BLOCK_BYTES = 1 << 16
 _MAX_TEXT = 4000
+_KIND = b'"kind":"'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,15 +58,20 @@ class Journal:
 
     def since(self, bookmark: int = 0, *, kinds: tuple[str, ...] = ()) -> Iterator[Entry]:
         """Entries, oldest first. `kinds` are prefixes."""
-        if self.path.exists():
-            with self.path.open("rb") as file:
-                file.seek(bookmark)
-                yield from self._parse(file, kinds)
+        return self._parse(line for block in self._blocks(bookmark) for line in _lines_of(block, kinds))
 
     def newest_first(self, *, kinds: tuple[str, ...] = ()) -> Iterator[Entry]:
-        return self._parse(self._lines_backwards(), kinds)
+        return self._parse(line for block in self._blocks_backwards() for line in reversed(_lines_of(block, kinds)))
 
-    def _lines_backwards(self) -> Iterator[bytes]:
+    def _blocks(self, start: int) -> Iterator[bytes]:
+        """A block is some whole lines."""
+        if self.path.exists():
+            with self.path.open("rb") as file:
+                file.seek(start)
+                while block := file.read(_BLOCK_BYTES):
+                    yield block + file.readline()
+
+    def _blocks_backwards(self) -> Iterator[bytes]:
         position, partial = self.end(), b""
         if not position:
             return
@@ -73,15 +79,12 @@ class Journal:
             while position:
                 size = min(position, _BLOCK_BYTES)
                 position -= size
-                partial, *lines = (os.pread(file.fileno(), size, position) + partial).split(b"\n")
-                yield from reversed(lines)
+                partial, _, block = (os.pread(file.fileno(), size, position) + partial).partition(b"\n")
+                yield block
         yield partial
 
-    def _parse(self, lines: Iterable[bytes], kinds: tuple[str, ...]) -> Iterator[Entry]:
-        wanted = tuple(kind.encode() for kind in kinds)
+    def _parse(self, lines: Iterable[bytes]) -> Iterator[Entry]:
         for line in lines:
-            if wanted and not line.startswith(wanted, line.find(b'"kind":"') + len(b'"kind":"')):
-                continue
             try:
                 fields = json.loads(line)
                 if (version := fields.pop("version")) > VERSION:
@@ -89,6 +92,14 @@ class Journal:
                 yield Entry(**fields)
             except (ValueError, KeyError, TypeError, AttributeError):
                 continue  # a line torn by a crash or a full disk
+
+
+def _lines_of(block: bytes, kinds: tuple[str, ...]) -> list[bytes]:
+    """The lines of those kinds, or all. A search for a rare kind passes over most blocks without splitting them."""
+    if not kinds:
+        return block.splitlines()
+    wanted = tuple(mark for kind in kinds if (mark := _KIND + kind.encode()) in block)
+    return [line for line in block.splitlines() if line.startswith(wanted, line.find(_KIND))] if wanted else []
 
 
 def _shortened(value: Any) -> Any:

@@ -52,11 +52,6 @@ def _subagent_end(event: Event, context: Context) -> Reply | None:
     return Reply(notice=f"loopharness: audit {audit.upheld}/{audit.checkable}, written to {path}.{failed}{unread}")
 
 
-def preload() -> None:
-    for model in (witness.NewTag, witness.Watch, witness.Refs):
-        model.model_rebuild()
-
-
 HANDLERS: Handlers = {
     EventKind.SESSION_START: _session_start,
     EventKind.BEFORE_TOOL: _around_tool,

@@ -1,5 +1,6 @@
 """The `loopharness` command. A subcommand's module is imported only when it is called."""
 
+import gc
 from typing import Any
 
 import click
@@ -43,6 +44,7 @@ SECTIONS = {
     },
 }
 SUMMARIES = {name: summary for commands in SECTIONS.values() for name, summary in commands.items()}
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Commands(LazyGroup):
@@ -71,4 +73,10 @@ def cli() -> None:
 
 
 def main() -> None:
-    cli(prog_name="loopharness")
+    # Most of a command's objects are classes and functions, which last as long as it does. Looking for garbage among
+    # them, as they are imported and again at exit, is time wasted.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        cli(prog_name="loopharness")
+    finally:
+        gc.freeze()

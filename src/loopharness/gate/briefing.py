@@ -3,6 +3,7 @@
 import contextlib
 from typing import Any
 
+from loopharness.config.lines import Setting, scan
 from loopharness.config.model import KEYS, Config, Problem, safety_of
 from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply
@@ -92,8 +93,11 @@ def _shown(value: Any) -> str:
     )
 
 
-def preload() -> None:
-    PolicyInForce.model_rebuild()
+def rehearse() -> None:
+    """Every call reads the config."""
+    for setting in scan("test: make test\nprotected_branches: main master\nmax_iterations: 10\n", ""):
+        if isinstance(setting, Setting):
+            Config.model_validate({setting.key: setting.value}).protects("work")
 
 
 _SAFETY_KEYS = [key for key in KEYS if safety_of(key)]

@@ -6,10 +6,20 @@ from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply
 from loopharness.gate import grants
 from loopharness.gate.decision import decide, shell_call
-from loopharness.gate.enforcement import Question, enforce, record_answer
+from loopharness.gate.enforcement import enforce, record_answer
 from loopharness.gate.requests import Request, find_request, waiting
 from loopharness.project import Project
 from loopharness.support.errors import HarnessError
+
+# Judging these imports the readers and compiles the patterns that most commands need. The first is the most typical.
+_EVERYDAY_COMMANDS = (
+    """cd sub && git status -s; X=1 tool --flag "a $X" 'b' 2>&1 | grep -v c | head -3""",
+    """for f in *.txt {a,b}; do printf '%s\\n' "${f%.*}" $((1 + 2)) >> log; done""",
+    "find . -name '*.o' | xargs -n1 basename | sed 's/a/b/' | awk '{print $1}' | sort",
+    "cat > notes <<EOF\n$HOME\nEOF\nmkdir -p a && cp notes a && rm -rf a",
+    "python3 -c 'print(1)' && node -e 'console.log(1)' && timeout 9 bash -c 'npm test && make'",
+    "curl -s http://localhost/health && psql -c 'select 1'",
+)
 
 
 def _before_tool(event: Event, context: Context) -> Reply | None:
@@ -63,18 +73,19 @@ def preload() -> None:
     import filelock  # noqa: F401
     import platformdirs  # noqa: F401
 
-    from loopharness.config.model import Config
-    from loopharness.context import ActiveRun
-    from loopharness.rules import user_rules
+    from loopharness.rules import user_rules  # noqa: F401
 
-    user_rules.preload()
-    for model in (Config, ActiveRun, Question, Request):
-        model.model_rebuild()
+    for command in _EVERYDAY_COMMANDS:
+        _judge_nowhere(command)
 
 
 def rehearse() -> None:
+    _judge_nowhere(_EVERYDAY_COMMANDS[0])
+
+
+def _judge_nowhere(command: str) -> None:
     nowhere = Path("/nonexistent")
-    decide(shell_call('cd sub && X=1 tool --flag "a $X" 2>&1 | head -3', nowhere), Context(Project(nowhere, None)))
+    decide(shell_call(command, nowhere), Context(Project(nowhere, None)))
 
 
 HANDLERS: Handlers = {

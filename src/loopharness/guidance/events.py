@@ -4,21 +4,18 @@ import contextlib
 
 from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply, ToolCall, ToolKind
-from loopharness.guidance import skills
+from loopharness.guidance import globs, skills
 from loopharness.guidance.feedback import describe_findings, session_guidance, skill_refusal
-from loopharness.guidance.ledger import Baseline, Kept, Ledger, drop_old_ledgers, path_in
+from loopharness.guidance.ledger import Ledger, drop_old_ledgers, path_in
 from loopharness.guidance.library import SHIPPED, Library, shared_packs
 from loopharness.guidance.loading import load_pack
-from loopharness.guidance.pack import Pack
 from loopharness.guidance.scanning import ScanError, introduced
-from loopharness.guidance.versions import Content
 from loopharness.support.errors import HarnessError
 
 _CAN_WRITE = (ToolKind.WRITE, ToolKind.SHELL, ToolKind.MCP)
 
 
 def _session_start(event: Event, context: Context) -> Reply:
-
     library = Library(context)
     if event.source == "refresh":  # opencode is only rebuilding its system prompt
         return Reply(context=session_guidance(context, library))
@@ -57,7 +54,6 @@ def _after_tool(event: Event, context: Context) -> Reply | None:
 
 
 def _report_findings(event: Event, call: ToolCall, context: Context) -> Reply:
-
     ledger, library = Ledger(context.project, event.session), Library(context)
     edits = {path: texts for path in _written_paths(call, context) if (texts := ledger.advance(path))}
     moved = "\n".join(before for before, after in edits.values() if not after)  # a patch can rename a file
@@ -83,16 +79,13 @@ def _written_paths(call: ToolCall, context: Context) -> list[str]:
 
 
 def preload() -> None:
-
-    for model in (Baseline, Content, Kept, Pack, skills.Loaded):
-        model.model_rebuild()
     for _, folder in shared_packs().values():
         with contextlib.suppress(OSError, HarnessError):  # each call finds the fault again, and reports it
             if folder:
                 pack = load_pack(folder)
-                pack.settings.covers("")  # compiles the globs
-                for detector in pack.detectors:
-                    detector.covers("")
+                for filtering in (pack.settings, *pack.detectors):
+                    globs.pattern(filtering.files)
+                    globs.pattern(filtering.exclude)
 
 
 def rehearse() -> None:

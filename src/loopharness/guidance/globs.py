@@ -6,18 +6,24 @@ from collections.abc import Iterable
 
 _TOKEN = re.compile(r"\*\*/|\*\*|\{[^{}]*\}|\[!?[^]/\\[]+\]|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_NOTHING = "(?!)"
 
 
 def matches(path: str, globs: Iterable[str]) -> bool:
     """`path` is relative to the project's root. A glob that names a folder covers all that is in it."""
-    return any(_compiled(glob).fullmatch(path) for glob in globs)
+    return pattern(tuple(globs)).fullmatch(path) is not None
 
 
 @functools.cache
-def _compiled(glob: str) -> re.Pattern[str]:
+def pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
+    """It matches in full the paths that any of `globs` covers."""
+    return re.compile(f"(?:{'|'.join(map(_regex, globs)) or _NOTHING})(?:/.*)?", re.DOTALL)
+
+
+def _regex(glob: str) -> str:
     glob = glob.replace("\\", "/").rstrip("/")
     at_any_depth = "" if "/" in glob else _WILDCARDS["**/"]
-    return re.compile(f"{at_any_depth}{_translated(glob.removeprefix('./').lstrip('/'))}(?:/.*)?", re.DOTALL)
+    return at_any_depth + _translated(glob.removeprefix("./").lstrip("/"))
 
 
 def _translated(glob: str) -> str:

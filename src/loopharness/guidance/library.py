@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from loopharness.context import Context
+from loopharness.guidance import globs
 from loopharness.guidance.loading import SETTINGS_FILE, load_pack
 from loopharness.guidance.pack import Detector, Pack
 from loopharness.project import Project
@@ -30,6 +31,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "pyproject.toml": tomllib.loads,
     "Cargo.toml": tomllib.loads,
 }
+_MANIFESTS = tuple(_PARSERS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,10 +126,10 @@ class Library:
         """Whether it applies to any file in the project. This lists them all, so it is not for each edit."""
         files = self._files
         if pack.settings.depends_on:
-            homes = ["", *(path[: path.rfind("/") + 1] for path in files if path.endswith(tuple(_PARSERS)))]
+            homes = ["", *(path[: path.rfind("/") + 1] for path in files if path.endswith(_MANIFESTS))]
             dependants = tuple(home for home in homes if self.has_dependency(pack, f"{home}any"))
             files = [path for path in files if path.startswith(dependants)]
-        return any(map(pack.settings.covers, files))
+        return any(map(pack.settings.covers, filter(globs.pattern(pack.settings.files).fullmatch, files)))
 
     @functools.cached_property
     def _files(self) -> list[str]:

@@ -16,6 +16,7 @@ from loopharness.hooks import last_resort
 from loopharness.project import find_project
 from loopharness.support.errors import HarnessError
 from loopharness.support.files import write_atomic
+from loopharness.support.records import Model
 from loopharness.support.secrets import redact
 
 # Each module has `decode(payload) -> Event | None` and `encode(payload, reply) -> str`.
@@ -35,6 +36,7 @@ FEATURES = (
     "loopharness.evals.events",
     _GATE,
 )
+_TYPICAL_PAYLOAD = b'{"hook_event_name":"PreToolUse","cwd":"/","tool_name":"Bash","tool_input":{"command":"ls"}}'
 _HALF_PAIR = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # the rest stand for bytes of a path that is not UTF-8
 
 
@@ -76,11 +78,14 @@ def preload() -> None:
     """Load, in the resident process, all that calls will need."""
     for module in _modules():
         getattr(module, "preload", lambda: None)()
+    Model.build_all()
     rehearse()
 
 
 def rehearse() -> None:
     """Go through the motions of a call, with no effect."""
+    importlib.import_module(HOSTS["claude-code"]).decode(_parse(_TYPICAL_PAYLOAD))
+    find_project(Path("/nonexistent"))
     for module in _modules():
         getattr(module, "rehearse", lambda: None)()
 

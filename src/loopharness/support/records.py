@@ -26,6 +26,13 @@ class Model(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
+    @classmethod
+    def build_all(cls) -> None:
+        """Build the validator of every model that has been imported, for a process that serves many calls."""
+        for model in cls.__subclasses__():
+            model.model_rebuild()
+            model.build_all()
+
 
 class Record(Model):
     VERSION: ClassVar[int] = 1

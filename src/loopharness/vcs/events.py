@@ -6,7 +6,6 @@ from loopharness.context import Context, Handlers
 from loopharness.events import Event, EventKind, Reply
 from loopharness.support.secrets import redact, scan_patterns
 from loopharness.vcs import authorship
-from loopharness.vcs.protection import DefaultBranches
 from loopharness.vcs.push import push_committed
 
 
@@ -37,8 +36,6 @@ def preload() -> None:
 
     scan_patterns()
     redact("")
-    for model in (authorship.OpenCall, authorship.Authored, DefaultBranches):
-        model.model_rebuild()
 
 
 HANDLERS: Handlers = {

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from loopharness.vcs.git import records
 from loopharness.vcs.repository import Repository
+from loopharness.vcs.snapshots.model import TOP
 
 # Converting line endings or `$Id$` changes a file's size. These can change its bytes and keep the size.
 _REWRITING_ATTRIBUTES = ("filter", "working-tree-encoding")
@@ -14,7 +15,7 @@ def committed_blobs(repository: Repository, sizes: Mapping[str, int]) -> dict[st
     """The blob in HEAD of each such file. `sizes` has the size on disk of files in which git sees no change."""
     if not (repository.head and sizes):
         return {}
-    scope = f":(literal){os.path.commonprefix([*sizes]).rpartition('/')[0] or '.'}"
+    scope = f":(literal){os.path.commonpath([min(sizes), max(sizes)]) or TOP}"
     tree, index = repository.git.names_of_each(
         ("ls-tree", "-r", "-z", "--long", repository.head, "--", scope), ("ls-files", "-v", "-z", "--", scope)
     )
