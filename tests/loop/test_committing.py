@@ -102,3 +102,21 @@ def test_caches_and_a_growing_log_are_not_work(loop):
     loop.sh("sleep 0.02; echo more >> nohup.out")
     loop.stop()
     assert loop.record.outcome == "done"
+
+
+@pytest.mark.parametrize("needed", [True, False])
+def test_a_source_file_that_git_ignores_is_not_committed_work(loop, needed):
+    loop.commit({".gitignore": ".claude/loop/.*\nlib/\n"})
+    loop.write({"lib/built.txt": "x"})
+    loop.set_rubric("`cat lib/built.txt`", f"`cat {'lib/' * needed}answer.txt` (expect: 42)")
+    loop.start()
+    loop.solve()
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(loop.root / "lib/answer.txt")}}
+    loop.hook("PreToolUse", **call)
+    loop.write({"lib/answer.txt": "42\n"})
+    loop.hook("PostToolUse", **call)
+    assert ("lib/answer.txt (git ignores it)" in loop.stop().reason) is needed
+    if needed:
+        loop.agent_runs("git add -f lib/answer.txt && git commit -qm add")
+        loop.stop()
+    assert loop.record.outcome == "done"

@@ -437,6 +437,13 @@ def test_unknown_keys_sections_and_line_endings_survive(loop):
     assert loop.read("review.md").startswith("## Ours\nx\n")
 
 
+def test_what_an_earlier_loop_left_in_state_md_is_kept_and_told(loop):
+    loop.write({".claude/loop/state.md": "loop_active: true\n## Unresolved\n- needs the new API\nloop interrupted\n"})
+    assert "Unresolved: needs the new API" in loop.start().context
+    loop.stop()
+    assert "needs the new API" in loop.read("memory.md")
+
+
 def test_state_stays_within_100_lines_and_loses_no_note(loop):
     loop.set_rubric(*["`true`"] * 20, *["`false`"] * 20)
     loop.write({f".claude/loop/results/{number}.md": "## Passed\nfine\n" for number in range(20)})

@@ -18,6 +18,7 @@ class Mark(StrEnum):
     BEGIN = "begin"  # of a call that may write anywhere
     END = "end"
     WROTE = "wrote"  # named files
+    CREATES = "creates"  # named files that are not there yet
     OTHER = "other"
 
 
@@ -47,6 +48,8 @@ class Activity:
             self.record(Mark.END if after else Mark.BEGIN, own=own, call=call.id)
         elif call and call.kind is ToolKind.WRITE and after and not event.failed:
             self.record(Mark.WROTE, own=own, paths=(*call.paths, *call.deleted))
+        elif call and call.kind is ToolKind.WRITE and not after:
+            self.record(Mark.CREATES, own=own, paths=(path for path in call.paths if not os.path.lexists(path)))
         else:
             self.record(Mark.OTHER, own=own)
 
@@ -71,6 +74,13 @@ class Activity:
                 foreign.add(name)
         return own, foreign
 
+    def created(self, top: Path) -> set[str]:
+        """The files that the run wrote from nothing with an editing tool, as opposed to building them."""
+        named = (
+            Path(path) for _, mark, own, _, paths in self._entries() if own and mark == Mark.CREATES for path in paths
+        )
+        return {str(path.relative_to(top)) for path in named if path.is_relative_to(top) and path.is_file()}
+
     def _footprints(self) -> tuple[_Footprint, _Footprint]:
         footprints = {True: _Footprint(), False: _Footprint()}
         begun: dict[tuple[bool, str], int] = {}
@@ -80,7 +90,8 @@ class Activity:
                 begun[own, call] = moment
             elif mark == Mark.END:
                 footprints[own].windows.append((begun.pop((own, call), previous or moment), moment))
-            footprints[own].named.update(map(Path, paths))
+            elif mark == Mark.WROTE:
+                footprints[own].named.update(map(Path, paths))
             previous = moment
         return footprints[True], footprints[False]
 

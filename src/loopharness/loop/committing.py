@@ -60,8 +60,11 @@ def settle(grader: Grader, run: Run, grade: Grade, trees: Trees) -> Uncommitted:
         due = own & loose.keys()
     if due := due | trees.dirty_submodules():
         return Uncommitted(sorted(due), obstacle)
-    if loose and grade.passed and (failing := _failing_in_clean_checkout(grader, run, trees)):
-        return Uncommitted(sorted(loose), fails_alone=failing)
+    hidden = _ignored_sources(context, run, trees) if grade.passed else set()
+    if grade.passed and (loose or hidden) and (failing := _failing_in_clean_checkout(grader, run, trees, hidden)):
+        return Uncommitted(
+            [*(f"{path} (git ignores it)" for path in sorted(hidden)), *sorted(loose)], fails_alone=failing
+        )
     return Uncommitted()
 
 
@@ -117,6 +120,15 @@ def _loose(run: Run, grade: Grade, trees: Trees) -> dict[str, Change]:
     }
 
 
+def _ignored_sources(context: Context, run: Run, trees: Trees) -> set[str]:
+    """Files that the run wrote by hand and that a rule such as `lib/` keeps out of every commit."""
+    created = Activity(context.project, run.id).created(trees.checkout.top)
+    if not (candidates := {path for path in created if not _PRIVATE_FILE.search(path)}):
+        return set()
+    ignored = Git(trees.checkout.top).run("check-ignore", "-z", "--stdin", stdin=records(candidates))
+    return set(map(os.fsdecode, ignored.stdout.split(b"\0"))) & candidates
+
+
 def _needs_a_decision(top: Path, path: str) -> bool:
     """Credentials and large files are committed only on purpose."""
     return bool(_PRIVATE_FILE.search(path)) or (
@@ -129,8 +141,8 @@ def _message(run: Run, grade: Grade) -> str:
     return f"{subject}\n\nCycle {len(run.cycles) + 1} of run {run.id}: {grade.score} criteria pass."
 
 
-def _failing_in_clean_checkout(grader: Grader, run: Run, trees: Trees) -> list[Result]:
-    """Others' uncommitted files are in the tree, and are not ours to commit. So the commit must pass without them."""
+def _failing_in_clean_checkout(grader: Grader, run: Run, trees: Trees, hidden: set[str]) -> list[Result]:
+    """The commit must pass without others' uncommitted files, and without the `hidden` ones."""
     top, head = trees.checkout.top, trees.head()
     with tempfile.TemporaryDirectory(prefix="loopharness-", ignore_cleanup_errors=True) as folder:
         copy = Path(folder, top.name)
@@ -142,13 +154,18 @@ def _failing_in_clean_checkout(grader: Grader, run: Run, trees: Trees) -> list[R
         ignored = git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         submodules = [entry.split("\t", 1)[1] for entry in git.names("ls-files", "-sz") if entry.startswith("160000")]
         for name in (*submodules, *ignored):
-            _borrow(top / name, copy / name)
+            _borrow(top / name, copy / name, {top / path for path in hidden})
         root = copy / grader.context.project.root.relative_to(top)
         root.mkdir(parents=True, exist_ok=True)
         return [result for result in grader.results(run.terms.criteria, root) if not result.passed]
 
 
-def _borrow(original: Path, link: Path) -> None:
+def _borrow(original: Path, link: Path, withheld: set[Path]) -> None:
+    if any(path.is_relative_to(original) for path in withheld):
+        for child in original.iterdir() if original.is_dir() else ():
+            link.mkdir(parents=True, exist_ok=True)
+            _borrow(child, link / child.name, withheld)
+        return
     if link.is_dir() and not link.is_symlink() and not any(link.iterdir()):
         link.rmdir()
     if link.parent.is_dir() and not os.path.lexists(link):

@@ -13,6 +13,7 @@ MAX_NOTE_CHARACTERS = 4000
 _REJECTED_LINES = 25
 _MEMORY_LINES = 200
 _LOG_LINES_KEPT = 100
+_NO_NOTE = ("#", "<!--", "loop interrupted")
 
 
 class Place(StrEnum):
@@ -50,6 +51,19 @@ def add_note(project: Project, place: Place, text: str) -> str:
     return name
 
 
+def keep_earlier_state(project: Project) -> None:
+    """The first cycle replaces these sections. What loop-harness or a person left there may be the only copy."""
+    state = files.read(project, files.STATE)
+    notes = [
+        f"- {title}: {line.strip().removeprefix('- ')}"
+        for title in ("Attempted", "Unresolved")
+        for line in files.section(state, title)
+        if line.strip() and not line.startswith(_NO_NOTE)
+    ]
+    if notes:
+        add_entry(project, "Left in state.md before this run", notes)
+
+
 def _archive_old_rejections(project: Project) -> None:
     """state.md has a limit of 100 lines."""
     if old := files.section(files.read(project, files.STATE), files.REJECTED)[:-_REJECTED_LINES]:
@@ -85,8 +99,4 @@ def recall(project: Project, place: Place) -> list[str]:
     """The notes in one place, oldest first."""
     name, title = _SECTIONS[place]
     lines = files.section(files.read(project, name), title)
-    return [
-        line.strip().removeprefix("- ")
-        for line in lines
-        if line.strip() and not line.startswith(("#", "<!--", "loop interrupted"))
-    ]
+    return [line.strip().removeprefix("- ") for line in lines if line.strip() and not line.startswith(_NO_NOTE)]

@@ -26,9 +26,9 @@ run from finishing until a person accepts it.
 - Your context may be lost. Keep what you learn with `loopharness note "..."`: add `--rule` for a lasting rule, \
 `--rejected` for an approach that failed, or `--review` for a risk. Do not edit .claude/loop/ yourself."""
 _RECALLED = {
-    Place.RULE: "Rules from memory.md:",
-    Place.REJECTED: "Approaches that already failed. Do not repeat them:",
-    Place.LOG: "Latest notes:",
+    Place.RULE: "Rules from memory.md",
+    Place.REJECTED: "Approaches that already failed, not to be repeated",
+    Place.LOG: "Latest notes",
 }
 
 
@@ -47,7 +47,7 @@ def brief(context: Context, run: Run, feedback: str = "") -> str:
     ]
     for place, title in _RECALLED.items():
         if notes := recall(context.project, place)[-15:]:
-            parts.append(_clipped("\n".join([f"{title} (newest first)", *bullets(notes[::-1])]), 1000))
+            parts.append(_clipped("\n".join([f"{title} (newest first):", *bullets(notes[::-1])]), 1000))
     if results := files.section(files.read(context.project, files.STATE), workers.SECTION):
         parts.append(_clipped("\n".join(["Workers' results, which memory.md has in full:", *results]), 800))
     parts.append(feedback or _standing(run))

@@ -10,6 +10,7 @@ from loopharness.context import Context
 from loopharness.loop import approvals, files, lifecycle, metering
 from loopharness.loop.grading import Grader, refusal
 from loopharness.loop.lease import lock_is_disabled, owner_is_alive, take_lease
+from loopharness.loop.memory import keep_earlier_state
 from loopharness.loop.rubric import read_terms
 from loopharness.loop.state import Limits, Outcome, Run, Terms, latest_run
 from loopharness.loop.trees import Trees
@@ -150,6 +151,8 @@ def _new_run(context: Context, checkout: Checkout, last: Run | None) -> Run:
         run.trusted_tree, run.tampering = last.trusted_tree, last.tampering
         run.trusted_grade = last.trusted_grade or last.baseline
     files.write_templates(context.project)
+    if last is None:
+        keep_earlier_state(context.project)
     return run
 
 

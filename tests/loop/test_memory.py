@@ -1,0 +1,19 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from loopharness.loop import files
+from loopharness.loop.memory import add_entry
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(1, 150), min_size=1, max_size=8))
+def test_condensing_keeps_every_line_once_and_in_order(loop, sizes):
+    project = loop.context.project
+    for name in (files.MEMORY, files.ARCHIVE):
+        (project.loop_dir / name).unlink(missing_ok=True)
+    entries = [[f"- {entry}.{line}" for line in range(size)] for entry, size in enumerate(sizes)]
+    for entry in entries:
+        add_entry(project, "Note", entry)
+    archive, memory = (files.read(project, name).splitlines() for name in (files.ARCHIVE, files.MEMORY))
+    assert len(memory) <= 200
+    assert [line for line in archive + memory if line.startswith("- ")] == [line for each in entries for line in each]
