@@ -3,7 +3,6 @@
 import json
 import os
 import resource
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -27,7 +26,7 @@ def rows(base: Path) -> Iterator[Row]:
     timed = side_by_side({"ours": runs[30], "promptfoo": promptfoo_run(base / "home/peer", 30)}, rounds=5)
     yield Row("30 cases, start to end", timed["ours"], "promptfoo 0.121.3", timed["promptfoo"], at_most=1 / 3)
 
-    cpu = {count: statistics.median(cpu_ms(run) for _ in range(3)) for count, run in runs.items()}
+    cpu = {count: cpu_ms(run) for count, run in runs.items()}
     early, late = (cpu[300] - cpu[30]) / 270, (cpu[3000] - cpu[300]) / 2700
     yield Row("CPU a case over 3,000 cases, all processes", cpu[3000] / 3000, "the limit", 8, at_most=1)
     yield Row("CPU for one more case, from 300 to 3,000", late, "from 30 to 300", early, at_most=1.25)

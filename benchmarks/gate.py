@@ -1,12 +1,12 @@
 """The gate, through `hooks/run`."""
 
 import itertools
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import psutil
 
+from loopharness.support.locations import PACKAGE
 from measure import (
     BARE_PYTHON,
     HOOK,
@@ -19,9 +19,10 @@ from measure import (
     side_by_side,
     start_resident,
 )
+from projects import small_project
 from support.sandbox import Sandbox
 
-# Everyday commands that no rule or test was written for.
+# Everyday commands that no rule was written for.
 ALLOWED = [
     "rg -n 'def parse_' src --glob '!*_pb2.py' | sort | head -40",
     "cargo nextest run -p store --no-fail-fast 2>&1 | tail -n 25",
@@ -38,58 +39,72 @@ NEEDS_GIT = [
     "git push -u origin HEAD",
     "git push",
     "git commit -qm 'Tidy up' && git push origin feat/x",
-    "rm -rf node_modules",
+    "rm -rf dist",
 ]
+
+# Each makes a command of about `size` characters, and is timed at the size beside it and at a tenth of that.
+GROWING: dict[str, tuple[Callable[[int], str], int]] = {
+    "A heredoc": (lambda size: _heredoc("cat > notes <<'EOF'", "Then run `git push origin main`.", size), 1_000_000),
+    "A heredoc with variables": (lambda size: _heredoc("cat <<EOF", f"{'word ' * 18}${{NAME}}", size), 1_000_000),
+    "A Python heredoc": (lambda size: _heredoc("python3 - <<'EOF'", f"print({'text ' * 18!r})", size), 1_000_000),
+    "A SQL heredoc": (lambda size: _heredoc("psql <<'EOF'", "SELECT 1, 'drop; this'; -- comment", size), 1_000_000),
+    "A list of commands": (lambda size: "tool -v && other $X\n" * (size // 20), 80_000),
+}
 
 
 def rows(base: Path) -> Iterator[Row]:
-    project = Sandbox(base / "home/app").make_repository()
-    project.commit({".gitignore": "node_modules/\n.claude/loop/.*\n"})
-    project.write({"node_modules/a/index.js": ""})
-    project.git("push", "-qu", "origin", "feat/x")
-    project.context.project.enrol()
+    project = small_project(base / "home/app")
+    project.write({"dist/index.js": ""})
+    project.commit({".gitignore": "dist/\n.claude/loop/.*\n"})  # left unpushed, so that a push is scanned for secrets
     root, elsewhere = project.root, Sandbox(base / "home/plain").root
     start_resident(root)
-
-    def asking(argv: list[str | Path], commands: list[str], cwd: Path = root):
-        turns = itertools.cycle(commands)
-
-        def ask() -> None:
-            request = payload(cwd, "PreToolUse", tool_name="Bash", tool_input={"command": next(turns)}, tool_use_id="t")
-            if launch(argv, cwd, request):
-                raise RuntimeError(f"{argv[0]} did not allow {request}")
-
-        return ask
 
     peer = [npm_program("cc-safety-net", "cc-safety-net"), "hook", "--claude-code"]
     times = side_by_side(
         {
-            "allowed": asking([HOOK], ALLOWED),
-            "peer": asking(peer, ALLOWED),
-            "git": asking([HOOK], NEEDS_GIT),
+            "allowed": _asking(root, ALLOWED),
+            "peer": _asking(root, ALLOWED, peer),
+            "git": _asking(root, NEEDS_GIT),
             "python": bare_python,
             "stop": lambda: hook(root, "Stop"),
-            "outside": asking([HOOK], ALLOWED, elsewhere),
+            "outside": _asking(elsewhere, ALLOWED),
         },
         rounds=100,
     )
     yield Row("An allowed command", times["allowed"], BARE_PYTHON, times["python"], 2)
-    yield Row("An allowed command", times["allowed"], "cc-safety-net", times["peer"], 1 / 5)
+    yield Row("An allowed command", times["allowed"], "cc-safety-net 2.4.5", times["peer"], 1 / 5)
     yield Row("A command that needs git facts", times["git"], BARE_PYTHON, times["python"], 4)
     yield Row("A Stop with nothing to do", times["stop"], BARE_PYTHON, times["python"], 6)
     yield Row("Outside a loop project", times["outside"], BARE_PYTHON, times["python"])
 
-    fresh = side_by_side({"fresh": asking(["env", "LOOPHARNESS_RESIDENT=0", HOOK], ALLOWED), "python": bare_python}, 10)
-    yield Row("An allowed command, with no resident process", fresh["fresh"], BARE_PYTHON, fresh["python"])
+    alone = _asking(root, ALLOWED, ["env", "LOOPHARNESS_RESIDENT=0", HOOK])
+    times = side_by_side({"alone": alone, "python": bare_python}, rounds=10)
+    yield Row("An allowed command, with no resident process", times["alone"], BARE_PYTHON, times["python"])
 
-    line = "The quick brown fox runs git push origin main.\n"
-    sizes = {
-        size: asking([HOOK], [f"cat > /tmp/notes <<'EOF'\n{line * (size // len(line))}EOF"])
-        for size in (100_000, 1_000_000)
-    }
-    heredocs = side_by_side({str(size): ask for size, ask in sizes.items()}, 7)
-    yield Row("A 1 MB heredoc", heredocs["1000000"], "a 100 KB one", heredocs["100000"], 10)
+    for what, (make, size) in GROWING.items():
+        times = side_by_side({"whole": _asking(root, [make(size)]), "tenth": _asking(root, [make(size // 10)])}, 5)
+        yield Row(f"{what}, {size // 1000:,} kB", times["whole"], "a tenth of it", times["tenth"], at_most=12)
 
-    time.sleep(0.5)
-    residents = [p for p in psutil.Process(1).children() if "loopharness.hooks.resident" in p.cmdline()]
-    yield Row("The resident process", max(p.memory_info().rss for p in residents) / 1e6, "its limit", 80, 1, "MB")
+    yield Row("The resident process", _resident_megabytes(), "its limit", 80, 1, "MB")
+
+
+def _asking(folder: Path, commands: list[str], argv: Sequence[str | Path] = (HOOK,)) -> Callable[[], None]:
+    """Each call asks about the next command. None of them is run."""
+    turns = itertools.cycle(commands)
+
+    def ask() -> None:
+        request = payload(folder, "PreToolUse", tool_name="Bash", tool_input={"command": next(turns)}, tool_use_id="t")
+        if answer := launch(argv, folder, request):
+            raise RuntimeError(f"{argv[0]} answered {request[:300]} with {answer[:300]!r}")
+
+    return ask
+
+
+def _heredoc(opening: str, line: str, size: int) -> str:
+    return "\n".join([opening, *[line] * (size // (len(line) + 1)), "EOF"])
+
+
+def _resident_megabytes() -> float:
+    ours = {"loopharness.hooks.resident", str(PACKAGE.parent)}
+    residents = (process for process in psutil.process_iter(["cmdline"]) if ours <= {*(process.info["cmdline"] or ())})
+    return max(process.memory_info().rss for process in residents) / 1e6

@@ -3,17 +3,15 @@
 import argparse
 import itertools
 import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from loopharness.guidance.library import Library
-from measure import BARE_PYTHON, Row, bare_python, hook, start_resident
+from measure import BARE_PYTHON, Row, bare_python, hook, milliseconds, start_resident
 from support.guided import add_pack, detector
 from support.sandbox import Sandbox
 
-T = TypeVar("T")
 DETECTORS = 100
 EDITS = {
     "a clean edit": "        count_{n} = len(self._actions)\n",
@@ -46,22 +44,18 @@ def _add_detectors(project: Sandbox) -> None:
 
 def _time(project: Sandbox, lines: list[str], places: list[int], edit: str) -> tuple[float, float]:
     file = project.root / "app.py"
-    call = {"tool_name": "Edit", "tool_input": {"file_path": str(file)}}
+    send = partial(hook, project.root, tool_name="Edit", tool_input={"file_path": str(file)})
+
+    def after_edit() -> None:
+        answer = send("PostToolUse")
+        if (b"swallowed-exception" in answer) != ("except" in edit):
+            raise RuntimeError(f"The hook's answer is wrong: {answer!r}")
+
     hooks, bare = [], []
     for n, place in enumerate(places):
         file.write_text("".join(lines))
-        before = _milliseconds(lambda: hook(project.root, "PreToolUse", **call))
+        before = milliseconds(partial(send, "PreToolUse"))
         file.write_text("".join([*lines[:place], edit.format(n=n), *lines[place:]]))
-        after = _milliseconds(lambda: hook(project.root, "PostToolUse", **call))
-        if (b"swallowed-exception" in after[1]) != ("except" in edit):
-            raise RuntimeError(f"The hook's answer is wrong: {after[1]!r}")
-        hooks.append(before[0] + after[0])
-        bare.append(_milliseconds(bare_python)[0])
+        hooks.append(before + milliseconds(after_edit))
+        bare.append(milliseconds(bare_python))
     return statistics.median(hooks), statistics.median(bare)
-
-
-def _milliseconds(action: Callable[[], T]) -> tuple[float, T]:
-    time.sleep(0.02)  # a host never calls twice at once, and the resident needs a moment to fork its next worker
-    started = time.perf_counter()
-    result = action()
-    return 1000 * (time.perf_counter() - started), result

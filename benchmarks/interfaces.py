@@ -1,6 +1,7 @@
 """Each hook event and each command, on a small project and on a large one"""
 
 import itertools
+import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,6 @@ HOSTS = {"claude-code": ("Bash", "Edit", "file_path"), "opencode": ("bash", "edi
 # Each command line, with the most that it may cost. In this order, each finds what an earlier one left.
 COMMANDS = {
     "--help": 10,
-    "status": 30,
     "explain git push --force": None,
     "approve": None,
     "snapshots": None,
@@ -26,14 +26,16 @@ COMMANDS = {
     "log --kind push": None,
     "rubric": None,
     "verify": None,
+    "run --command true": None,
     "audit": None,
     "report": None,
-    "run --command true": None,
+    "status": 30,
     "stop": None,
     "note Remember this": None,
     "packs": None,
     "skills": None,
-    "eval run --skill skill-0 --command true": None,
+    "eval run --skill skill-0 --command 'echo TOTAL'": None,
+    "eval compare --skill skill-0 --command 'echo TOTAL'": None,
     "eval status": None,
     "eval trend": None,
     "init": None,
@@ -108,7 +110,7 @@ def command_rows(projects: tuple[Sandbox, Sandbox]) -> Iterator[Scaling]:
 
 def _command(line: str, project: Sandbox) -> None:
     # With no host installed, `doctor` ends with a failure after it has checked everything.
-    launch([CLI, *line.split()], project.root, statuses=(0, 1) if line == "doctor" else (0,))
+    launch([CLI, *shlex.split(line)], project.root, statuses=(0, 1) if line == "doctor" else (0,))
 
 
 def _undo(projects: tuple[Sandbox, Sandbox]) -> Scaling:

@@ -1,6 +1,5 @@
 """The loop: what grading adds, and whether a long journal slows anything."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,9 +7,9 @@ from loopharness.loop.grading import Grader
 from loopharness.loop.rubric import parse_rubric
 from loopharness.loop.trees import Trees
 from measure import CLI, Row, hook, launch, side_by_side, start_resident
+from projects import EVENTS, lengthen_journal
 from support.sandbox import Sandbox
 
-EVENTS = 1_000_000
 COMMANDS = [
     "test -f README.md",
     "grep -c Widget README.md",
@@ -25,11 +24,7 @@ def rows(base: Path) -> Iterator[Row]:
     short, long = (_project_in_a_run(base / name) for name in ("short", "long"))
     yield _grading(short)
 
-    journal = long.context.journal.path
-    line = journal.read_bytes().splitlines(keepends=True)[-1]
-    entry = json.loads(line) | {"kind": "gate.noted", "summary": "git reset --hard", "data": {}}
-    with journal.open("a") as file:
-        file.writelines([json.dumps(entry, separators=(",", ":")) + "\n"] * EVENTS)
+    lengthen_journal(long, EVENTS)
 
     def gate(root: Path) -> None:
         hook(root, "PreToolUse", tool_name="Bash", tool_input={"command": "ls -la"}, tool_use_id="call")

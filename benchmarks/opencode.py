@@ -1,4 +1,4 @@
-"""opencode's plugin and the headless runners
+"""opencode's plugin
 
 An allowed call is timed inside the real opencode's own JavaScript runtime, by a second plugin that calls ours and, turn
 about, starts Claude Code's hook as Claude Code does.
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from loopharness.hosts.registry import get_runner
 from loopharness.hosts.runner import Job
-from measure import HOOK, Row, launch, payload, side_by_side, start_resident
+from measure import HOOK, Row, payload, start_resident
 from support.real_hosts import host_environment
 from support.sandbox import REPOSITORY, Sandbox
 from support.scripted_model import ScriptedModel
@@ -60,15 +60,6 @@ def rows(base: Path) -> Iterator[Row]:
     for version in ("1", "2"):
         times = _allowed_call(f"opencode{version}", project, base / f"times-{version}.json")
         yield Row(f"An allowed call in opencode v{version}", times["plugin"], "Claude Code's hook", times["claude"], 1)
-
-    def through_the_runner() -> None:
-        options = {"command": ["echo", "ok"]}
-        job = Job(prompt="go", cwd=base, env=os.environ, transcript_path=base / "out", timeout=60, options=options)
-        if get_runner("command").run(job).answer != "ok":
-            raise RuntimeError("the command runner gave no answer")
-
-    times = side_by_side({"runner": through_the_runner, "bare": lambda: launch(["echo", "ok"], base)})
-    yield Row("`echo` through the `command` runner", times["runner"], "`echo` alone", times["bare"])
 
 
 def _allowed_call(host: str, project: Sandbox, results: Path) -> dict[str, float]:

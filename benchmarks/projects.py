@@ -10,7 +10,6 @@ from support.sandbox import Sandbox
 from support.skills import SkillUnderTest
 
 FILES, BRANCHES, SKILLS, EVENTS = 50_000, 500, 200, 1_000_000
-_CONFIG = "protected_branches: main master\ntest: true\n"
 _RUBRIC = "- [ ] R1: It has a README — verify: `test -f README.md` (expect: exit 0)\n"
 _HISTORY_SECONDS = 300 * 24 * 3600
 
@@ -49,7 +48,9 @@ def source_file(number: int) -> str:
 
 def _project(root: Path, *, files: int, branches: int, skills: int, events: int) -> Sandbox:
     """Enrolled, and on a work branch that has been pushed."""
-    project = Sandbox(root).make_repository(_CONFIG)
+    project = Sandbox(root).make_repository()
+    (root / ".claude/loop/loop.config.md").unlink()
+    project.cli("init").check_returncode()  # for the config that people really have
     _import_sources(project, files)
     for number in range(skills):
         SkillUnderTest(project, f"skill-{number}").case(id="one").case(id="two")
@@ -59,7 +60,6 @@ def _project(root: Path, *, files: int, branches: int, skills: int, events: int)
     project.run(["git", "update-ref", "--stdin"], stdin=creations).check_returncode()
     # Git reads a file again and again while it is as new as the index.
     project.sh("git push -qu --all origin && git pack-refs --all && sleep 1 && git status")
-    project.context.project.enrol()
     lengthen_journal(project, events)
     return project
 

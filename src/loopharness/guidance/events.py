@@ -83,9 +83,10 @@ def preload() -> None:
         with contextlib.suppress(OSError, HarnessError):  # each call finds the fault again, and reports it
             if folder:
                 pack = load_pack(folder)
-                for filtering in (pack.settings, *pack.detectors):
-                    globs.pattern(filtering.files)
-                    globs.pattern(filtering.exclude)
+                for listed in (pack.settings.files, pack.settings.exclude):
+                    globs.pattern(listed)
+                for detector in pack.detectors:
+                    detector.covers("")  # compiles its globs
 
 
 def rehearse() -> None:
