@@ -37,6 +37,18 @@ def test_never_succeeding_stops_at_the_limit(loop, claude):
     assert (loop.record.outcome, len(loop.record.cycles), loop.pushed) == ("limit", 3, None)
 
 
+def test_an_approval_finishes_a_pending_run_and_its_turn_is_counted(loop, claude):
+    launch = bash("mkdir launch")
+    loop.configure("extra_gates: launch\n")
+    routes = [{"match": "just reported an approval", "turns": [launch]}, {"turns": [SOLVE, launch]}]
+    session = claude.prompt("/loop-run", script={"routes": routes})["session_id"]
+    pending = loop.record
+    assert (pending.outcome, loop.pushed) == ("pending", loop.git("rev-parse", "HEAD"))
+    claude.prompt(f"/loop-approve {pending.waiting_on[0]}", "--resume", session)
+    assert (loop.record.outcome, (loop.root / "launch").exists()) == ("done", True)
+    assert loop.record.usage.tokens > pending.usage.tokens
+
+
 def test_a_second_session_is_untouched(loop, claude):
     loop.start()
     result = claude.prompt("What is in this folder?", script=[bash("ls"), "A readme."])

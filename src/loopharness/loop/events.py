@@ -2,7 +2,7 @@
 
 import importlib
 
-from loopharness.context import ActiveRun, Context, Handler, Handlers
+from loopharness.context import Context, Handler, Handlers
 from loopharness.events import Event, EventKind, Reply
 
 
@@ -23,10 +23,9 @@ def _after_any_run(handler: Handler) -> Handler:
 
 
 def preload() -> None:
-    from loopharness.loop import lease, metering, session, state, turn_end  # noqa: F401
+    import psutil  # noqa: F401
 
-    for model in (ActiveRun, lease.Lease, metering.Meter, state.Run):
-        model.model_rebuild()
+    from loopharness.loop import session, turn_end  # noqa: F401
 
 
 HANDLERS: Handlers = {

@@ -97,10 +97,11 @@ def ending(context: Context, run: Run) -> str:
         lines += bullets([headline(result) for result in run.last_grade.failing] if run.last_grade else [], 5)
     requests = requests_of(context, run)
     lines += [f"Waiting: {each.summary}. To allow it: {_how_to_approve(run, each)}" for each in requests]
-    if run.unfinished:
+    # In a session, the turn that follows an approval resumes the run by itself.
+    if run.unfinished and (run.driven or run.outcome is not Outcome.PENDING):
         lines.append(f"{'`loopharness run`' if run.driven else '/loop-run'} picks it up from here.")
     if run.unfinished and run.proved:
-        lines.append("To do without what waits, `loopharness stop` closes the run as done.")
+        lines.append("To do without it, `loopharness stop` closes the run as done.")
     return "\n".join(lines)
 
 

@@ -90,7 +90,8 @@ def tool_call(event: Event, context: Context) -> Reply | None:
 
 def pick_up(event: Event, context: Context, run: Run) -> None:
     with lifecycle.run_lock(context):
-        if latest_run(context.project) != run:
+        stored = latest_run(context.project)
+        if not stored or (stored.id, stored.starts, stored.outcome) != (run.id, run.starts, run.outcome):
             raise lifecycle.RunEnded
         starting.adopt(context, run, _owner(event))
     write_state(context.project, run)
