@@ -68,6 +68,12 @@ def test_a_bad_variant_is_a_usage_error(skill, variant):
     assert (ran.status, ran.stdout) == (2, "")
 
 
+def test_a_profile_is_the_model_that_the_settings_give_it(skill):
+    skill.case(contains("big"), prompt="echo $EVAL_MODEL")
+    ran = compare(skill, "--candidate", "profile=full", "--repetitions", 5, "--json", env={"EVAL_FULL_MODEL": "a/big"})
+    assert [(each["name"], each["passes"]) for each in ran.json["variants"]] == [("current", 0), ("full", 5)]
+
+
 def test_tokens_and_cost_are_paired(skill):
     cheap, dear = (f"name={usd},command={priced_agent('TOTAL', usd, n)}" for usd, n in ((0.01, 100), (0.03, 250)))
     ran = compare(with_cases(skill, 2), f"--baseline={cheap}", f"--candidate={dear}", "--json")

@@ -23,11 +23,7 @@ def _at_turn_end(event: Event, context: Context) -> Reply:
 
 
 def preload() -> None:
-    from loopharness.evals.settings import Settings
-    from loopharness.evals.triggers import turn_end
-
-    for model in (Settings, turn_end.Watched):
-        model.model_rebuild()
+    from loopharness.evals.triggers import turn_end  # noqa: F401
 
 
 HANDLERS: Handlers = {
