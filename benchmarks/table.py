@@ -2,11 +2,30 @@
 
 import importlib
 import os
+import platform
+import re
 import sys
 import tempfile
 from pathlib import Path
 
+import psutil
+
+from measure import launch
 from support.sandbox import clean_environment
+
+
+def describe_machine() -> str:
+    if sys.platform == "darwin":
+        processor = launch(["sysctl", "-n", "machdep.cpu.brand_string"], Path("/")).decode().strip()
+    else:
+        named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+        processor = named[1] if named else platform.machine()
+    memory = f"{psutil.virtual_memory().total / 2**30:.0f} GB"
+    git = launch(["git", "--version"], Path("/")).decode().split()[2]
+    return (
+        f"Measured on {processor}, {os.cpu_count()} cores, {memory}, {platform.system()} {platform.machine()}, "
+        f"Python {platform.python_version()}, git {git}."
+    )
 
 
 def print_area(area: str) -> None:
@@ -25,6 +44,7 @@ def main(chosen: list[str]) -> None:
     areas = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if "\ndef rows(" in path.read_text())
     if unknown := set(chosen) - set(areas):
         sys.exit(f"There is no benchmark named {', '.join(sorted(unknown))}. Choose from: {', '.join(areas)}.")
+    print(describe_machine())
     for area in chosen or areas:
         print_area(area)
 
