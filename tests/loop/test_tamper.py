@@ -77,6 +77,11 @@ def test_weakened_tests_are_found(path, before, after, kind):
         ("test_a.py", PY, ADD + "def test_minus():\n    total = add(-4, -5)\n    assert total == -9\n"),
         ("test_a.py", PY, TABLE),
         ("test_a.py", MERGED, PY),
+        (
+            "test_a.py",
+            "def test_a():\n    expected = 3\n    same(f(), expected)\n",
+            "def test_a():\n    same(f(), 3)\n",
+        ),
         ("test_a.py", PY, MERGED),
         ("test_a.py", PY, PY.replace("assert add(1, 2) == 3", "same(add(1, 2), 3)")),
         ("test_a.py", ADD, f"{ADD}@mark.skipif(WINDOWS, reason='')\n{NEGATIVE}"),

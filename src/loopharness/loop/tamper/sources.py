@@ -19,7 +19,8 @@ _FILLER = frozenset(
     | {"assert", "assertTrue", "ok", "expect", "toBe", "toBeTruthy", "==", "===", ">"}
 )
 _SYNTAX = _FILLER - {"True", "true", "1", "None", "null"} | {"assertEqual", "equal", "strictEqual", "toEqual"}
-_CHECK = re.compile(r"(?i)assert|expect|should|raise|throw|fail|panic|refute|verify|require|\.(?:Fatal|Error)f?\(")
+_SURELY_CHECKS = re.compile(r"(?i)\bassert|\bexpect\(|\.should\b|\braises\(|\bt\.(?:Fatal|Error)f?\(")
+_MAY_CHECK = re.compile(r"(?i)assert|expect|should|raise|throw|fail|panic|refute|verify|require|\.(?:Fatal|Error)")
 _CALL = re.compile(r"(?i)\b(?!(?:print|println|log|logf)\b)\w+(?=!?\()")
 _CONDITIONAL = re.compile(r"(?i)skipif|skipunless|importorskip|runif|build ")
 
@@ -85,7 +86,9 @@ def _checks_nothing(successor: Test, test: Test) -> bool:
     """It is left with only constants, or its checks are gone and no new call could be making them."""
     if _is_trivial(successor):
         return not _is_trivial(test)
-    lost_its_checks = bool(_CHECK.search(test.source)) and not _CHECK.search(successor.head + successor.source)
+    lost_its_checks = bool(_SURELY_CHECKS.search(test.source)) and not _MAY_CHECK.search(
+        successor.head + successor.source
+    )
     return lost_its_checks and set(_CALL.findall(successor.source)) <= set(_CALL.findall(test.source))
 
 
