@@ -9,7 +9,6 @@ from pathlib import Path
 import atheris
 
 REPOSITORY = Path(__file__).resolve().parents[1]
-CPU_SECONDS = 2
 _BULK_BYTES = 50_000
 
 sys.path.insert(0, str(REPOSITORY / "src"))
@@ -23,7 +22,7 @@ class TooSlow(BaseException):
     """Not an Exception, so that no handler in the product can take it for its own."""
 
 
-def fuzz(read, seeds):
+def fuzz(read, seeds, *, cpu_seconds=2):
     """Call `read(text)` until libFuzzer's flags say stop. Any exception is a finding.
 
     A part between two `\\x01` bytes is repeated many times over, which shows up whatever is worse than linear.
@@ -36,7 +35,7 @@ def fuzz(read, seeds):
         parts = data.split(b"\1", 2)
         if len(parts) == 3 and parts[1]:
             data = parts[0] + parts[1] * (_BULK_BYTES // len(parts[1])) + parts[2]
-        signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
+        signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds)
         read(data.decode(errors="surrogateescape"))
 
     corpus = SCRATCH / "corpus"

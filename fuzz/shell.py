@@ -25,4 +25,5 @@ def read(text):
     assert bool(decision.reasons) == bool(decision.pins and decision.held)
 
 
-fuzz(read, [json.loads(line)["command"] for line in CORPUS[::3]])
+# Thousands of commands on one line are within the limits, and are several times slower when instrumented.
+fuzz(read, [json.loads(line)["command"] for line in CORPUS[::3]], cpu_seconds=15)
