@@ -22,7 +22,7 @@ PYTHON = [
         "  if f.endswith('c'): os.remove(os.path.join(r, f))",
         ["rm -f -- src/app.pyc", "rm -f -- src/deep/old.pyc"],
     ),
-    ("import os\np = 'a'\nif os.getpid(): p = '/'\nos.remove(p)", ["rm -f -- p"]),
+    ("import os\np = 'a'\nif os.getpid(): p = '/'\nos.remove(p)", ["rm -f -- /", "rm -f -- a"]),
     ("open('a').read(); open('b', 'w'); open('c', mode='a')", ["> b", ">> c"]),
     ("import os; os.replace('a', 'b')", ["mv -- a b"]),
     ("import smtplib\nwith smtplib.SMTP('h') as s: s.sendmail('a', 'b', 'c')", ["sendmail b"]),

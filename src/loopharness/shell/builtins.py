@@ -89,8 +89,10 @@ def _shift(call: Call) -> Outcome:
 def _unset(call: Call) -> Outcome:
     options, names = leading_options(call.words)
     state = call.state
+    if "-f" in options or not (options or state.variables.keys() & names):
+        state = state._replace(functions={k: v for k, v in state.functions.items() if k not in names})
     if "-f" in options:
-        return Outcome.of(state._replace(functions={k: v for k, v in state.functions.items() if k not in names}))
+        return Outcome.of(state)
     for name, bracket, _ in (word.partition("[") for word in names):
         state = state.assign(name, unknown(f"${name}") if bracket else None)
     return Outcome.of(state)

@@ -11,6 +11,7 @@ _UNKNOWN_PART = re.compile("\0([^\0]*)\0")
 _LONGEST_SOURCE = 120
 
 FORK_BOMB = "@fork-bomb"  # the program that stands for a function which starts copies of itself
+STUB = "@stub"  # stands before a function or script that only prints, so that its name is not taken for a program's
 
 
 def unknown(source: str) -> str:

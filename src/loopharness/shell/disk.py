@@ -56,6 +56,9 @@ class Disk:
             return None
         return text if is_known(text) else None
 
+    def read_small(self, path: str, limit: int) -> str | None:
+        return self.read_script(path) if self._size(path) <= limit else None
+
     def first_line(self, path: str) -> str | None:
         """Enough to tell a script from a binary, without reading all of either."""
         if self.was_written(path):

@@ -20,6 +20,7 @@ _ARBITRARY_NUMBERS = frozenset({"$", "RANDOM", "BASHPID", "PPID", "UID"})
 ARBITRARY_NUMBER = "4194305"
 _SET_BY_THE_SHELL = re.compile(r"[?!_-]|BASH\w*|OSTYPE|HOSTNAME|SECONDS|LINENO|EUID|OLDPWD|PIPESTATUS|FUNCNAME")
 _NEEDS_EXPANSION = re.compile(r"[*?\[{~]")
+_UNSEEN_TMPDIR = unknown("$TMPDIR")
 _LONGEST_TRIMMED = 300
 _LONGEST_PATH = 4096
 
@@ -107,7 +108,16 @@ class Expander:
             size += sum(len(piece.text) for piece in added)
             check_size(size)
             pieces += added
+        first = next((at for at, piece in enumerate(pieces) if piece.text), 0)
+        if pieces and pieces[first].text == _UNSEEN_TMPDIR and self._lies_in_temp(pieces[first + 1 :]):
+            pieces[first] = _Piece("/tmp", True)
         return pieces
+
+    def _lies_in_temp(self, rest: list[_Piece]) -> bool:
+        """The shell may have a `$TMPDIR` that we lack. If not, `$TMPDIR/x` is `/x`, which matters only if it exists."""
+        below = re.match(r"/\w[^/\0]*(?=/|$)", "".join(piece.text for piece in rest))
+        is_inherited = self._inherited is not None and "TMPDIR" not in self.state.variables
+        return bool(is_inherited and below and not glob.glob(below[0]))
 
     def _tilde(self, text: str) -> list[_Piece]:
         match = re.fullmatch(r"(\w+=)?~([\w.+-]*)(/.*)?", text, re.DOTALL)

@@ -1,6 +1,7 @@
 """What the text filters of a pipeline would print, as far as their simple uses go."""
 
 import base64
+import itertools
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -64,18 +65,19 @@ def _sort(command: Command, disk: Disk) -> str | None:
 
 def _some_lines(command: Command, disk: Disk) -> str | None:
     """`head` and `tail`."""
-    words = [f"-n{word[1:]}" if re.fullmatch("-[0-9]+", word) else word for word in command.argv[1:]]
+    pairs = itertools.pairwise(command.argv)
+    words = [f"-n{word[1:]}" if before != "-n" and re.fullmatch("-[0-9]+", word) else word for before, word in pairs]
     options, files = all_options(words, "-n -c")
     text, count = _input(command, disk, files), options.pop("-n", "10")
     lines = _lines(text)
-    if options or len(files) > 1 or not re.fullmatch(r"\+?[1-9][0-9]{0,8}", count) or not text.strip():
+    if options or len(files) > 1 or not re.fullmatch(r"[+-]?[1-9][0-9]{0,8}", count) or not text.strip():
         return None
     if not is_known(text) or (len(lines) > 1 and not files and not any(" " in line for line in lines)):
         # A listing, whose order we do not know.
         return text if len(lines) == 1 else summarise(lines, "some of the lines") + "\n"
     if command.program == "head":
         return _joined(lines[: int(count)])
-    return _joined(lines[int(count) - 1 :] if count.startswith("+") else lines[-int(count) :])
+    return _joined(lines[int(count) - 1 :] if count.startswith("+") else lines[-abs(int(count)) :])
 
 
 def _grep(command: Command, disk: Disk) -> str | None:

@@ -12,6 +12,7 @@ from loopharness.shell.state import Frame, Outcome, State, distinct, merge, merg
 from loopharness.shell.syntax import Node, Simple, bare_text
 
 _QUESTIONS = frozenset({"[", "[[", "((", "test", "grep", "false"})
+_VIEWERS = frozenset({"head", "tail", "wc", "grep", "rg", "sort", "uniq", "cut", "tr", "nl", "less", "column", "jq"})
 _UNDECIDED_ROUNDS = 2  # of a loop whose end we cannot tell, before what it changes becomes unknown
 _THRIFTY_AFTER = MAX_COMMANDS // 10  # from here on branches are merged at once, since each one multiplies the work
 
@@ -158,12 +159,13 @@ class Flow(abc.ABC):
 
     def _pipeline(self, node: syntax.Pipeline, state: State, frame: Frame) -> Outcome:
         inputs = [state.stdin]
-        for stage in node.stages[:-1]:
-            ends = Outcome()
+        # What only reaches the terminal is not worked out, since that can mean walking a tree or reading a file.
+        last_reader = max(at for at, stage in enumerate(node.stages) if not at or not _only_shows(stage, state))
+        for position, stage in enumerate(node.stages[:-1]):
+            ends, piped = Outcome(), frame._replace(captured=frame.captured or position < last_reader, last=False)
             for text in inputs:
-                piped = frame._replace(captured=True, last=False)
                 ends.add(self.subshell(stage, state._replace(stdin=text, output=""), piped))
-            inputs = [end.output for end in ends.states]
+            inputs = [end.output for end in ends.states] if piped.captured else [unknown("input")]
         ends = Outcome()
         for text in inputs:
             ends.add(self.subshell(node.stages[-1], state._replace(stdin=text), frame))
@@ -232,6 +234,13 @@ class Flow(abc.ABC):
     def _is_hurried(self) -> bool:
         """Once half of the allowance is spent, loops are summarised so that the rest of the line still fits."""
         return self._steps > MAX_COMMANDS // 2
+
+
+def _only_shows(stage: Node, state: State) -> bool:
+    program = _program(stage)
+    if not isinstance(stage, Simple) or program not in _VIEWERS or program in {*state.functions, *state.aliases}:
+        return False
+    return not stage.redirections and all(isinstance(part, syntax.Text) for word in stage.words for part in word)
 
 
 def _may_be_skipped(link: Node, previous: Node, is_last: bool) -> bool:

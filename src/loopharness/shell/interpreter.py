@@ -8,19 +8,20 @@ from collections.abc import Mapping, Sequence
 from loopharness.shell import syntax
 from loopharness.shell.assignments import DECLARATIONS, declare, evaluate_assignment, is_assignment
 from loopharness.shell.builtins import BUILTINS, Call
-from loopharness.shell.command import FORK_BOMB, Command, Redirect, is_known, show, unknown
+from loopharness.shell.command import FORK_BOMB, STUB, Command, Redirect, is_known, show, unknown
 from loopharness.shell.disk import Disk
+from loopharness.shell.escapes import NUL_SEPARATOR
 from loopharness.shell.expansion import Expander
 from loopharness.shell.flow import Flow
 from loopharness.shell.launchers.registry import launch
 from loopharness.shell.launchers.shells import sourced_script
 from loopharness.shell.limits import MAX_TOTAL_TEXT, LimitError, check_depth
-from loopharness.shell.outputs import printed_by, record_files
+from loopharness.shell.outputs import makes_its_folder, printed_by, record_files
 from loopharness.shell.parser import parse
 from loopharness.shell.state import Frame, Outcome, State, any_output
 from loopharness.shell.steps import Step, UnreadableError, leading_options, quoted
 from loopharness.shell.streams import Streams
-from loopharness.shell.syntax import Simple, Text, bare_text
+from loopharness.shell.syntax import Simple, Text, bare_text, is_stub
 from loopharness.shell.world import Reading, Unreadable, World
 
 _MAX_REENTRIES = 2  # of a function that calls itself only under some condition
@@ -35,6 +36,7 @@ class Interpreter(Flow):
         self._world = world
         self._disks = {"": Disk(local=True)}
         self._named: set[str] = set()
+        self._readers: dict[str, syntax.Node] = {}
         self._characters = 0
 
     def run_text(self, text: str, state: State, frame: Frame) -> Outcome:
@@ -81,6 +83,9 @@ class Interpreter(Flow):
         if state.refuted and _fills(command, state.refuted):
             return Outcome.of(state)
         outcome = self._execute(command, inner, inner_frame, reported)
+        self._feed_readers(command, state, frame)
+        if not argv and any(map(_calls_mktemp, node.words)):
+            outcome = Outcome(outcome.passed, presumed=True)
         if argv in (["true"], ["false"]) and not bare_text(node.words[count]):
             outcome.presumed = False  # `if $DRY_RUN` is a real decision
         return outcome if argv == ["exec"] else streams.disconnect(outcome, state, frame)
@@ -117,11 +122,12 @@ class Interpreter(Flow):
     def _execute(self, command: Command, state: State, frame: Frame, reported: list[object]) -> Outcome:
         """`reported` holds what other ways through the text have already made of the same words."""
 
-        def report(*, expanded: bool) -> None:
-            identity = (command.argv, command.cwd, command.env, command.redirects, command.stdin)
+        def report(*, expanded: bool, stub: bool = False) -> None:
+            identity = (command.argv, command.cwd, command.env, command.redirects, command.stdin, stub)
             if identity not in reported and (command.argv or command.redirects):
                 reported.append(identity)
-                self._world.visit(dataclasses.replace(command, expanded=True) if expanded else command)
+                argv = (STUB, *command.argv) if stub else command.argv
+                self._world.visit(dataclasses.replace(command, argv=argv, expanded=True) if expanded else command)
 
         if not command.argv:
             report(expanded=False)
@@ -134,14 +140,16 @@ class Interpreter(Flow):
         name, disk = command.argv[0], self._disk(frame)
         if name in state.aliases or name in state.functions or _runs_in_this_shell(command):
             script = sourced_script(command, disk) if name in ("source", ".") else None
-            report(expanded=script is not None or name not in ("source", "."))
+            is_stubbed = name not in state.aliases and name in state.functions and is_stub(state.functions[name].body)
+            report(expanded=script is not None or name not in ("source", "."), stub=is_stubbed)
             return self._in_this_shell(command, script, state, _inside(command, frame))
         if name in BUILTINS:
             report(expanded=False)
             home = str(self.expander(state, frame).variable("HOME") or "")
             return BUILTINS[name](Call(command, state, frame, home, self._named))
         steps = self._steps_of(command, disk)
-        report(expanded=steps is not None and all(step.complete for step in steps))
+        is_stubbed = "/" in name and disk.was_written(command.path(name)) and _is_stub_script(steps)
+        report(expanded=steps is not None and all(step.complete for step in steps), stub=is_stubbed)
         if steps is None:
             return self._program(command, state, frame)
         inside = _inside(command, frame)
@@ -168,9 +176,11 @@ class Interpreter(Flow):
             text = printed_by(dataclasses.replace(command, argv=("printf", *command.argv[3:])), disk, self._env)
             return Outcome.of(state.assign(command.argv[2], text or unknown(f"${command.argv[2]}")))
         if not frame.captured:
-            return Outcome.of(state)
-        if (text := printed_by(command, disk, self._env)) is None and (answer := self._world.output(command)):
-            text = answer.removesuffix("\n") + "\n"
+            return Outcome([state], presumed=True) if makes_its_folder(command) else Outcome.of(state)
+        if (text := printed_by(command, disk, self._env)) is None and (
+            answer := self._world.output(command)
+        ) is not None:
+            text = answer if answer[-1:] in ("", "\n", NUL_SEPARATOR) else f"{answer}\n"
         if text is None:
             return Outcome.of(state.printing(unknown(f"$({show(' '.join(command.argv[:16]))})")))
         self._count_text(len(text))
@@ -248,13 +258,13 @@ class Interpreter(Flow):
         ).export({**({} if step.remote else parent.env), **step.env})
         if step.text is None:
             command = self._command(tuple(step.argv), child, frame, step.redirects)
-            inherited = child._replace(functions=state.functions) if command.program in ("bash", "sh") else child
+            inherited = child._replace(functions=state.real_functions()) if command.program in ("bash", "sh") else child
             outcome = self._execute(command, inherited, frame._replace(depth=frame.depth + 1), [])
         else:
             name = step.arguments[0] if step.arguments else "sh"
             child = child.assign("0", name).assign("BASH_SOURCE", name)
             # Which functions were exported is not tracked: one that was not would only fail to run.
-            child = child._replace(functions={} if step.source or step.remote else state.functions)
+            child = child._replace(functions={} if step.source or step.remote else state.real_functions())
             outcome = self.finish(self.run_text(step.text, child, frame._replace(calls=())), frame)
         return state.printing(any_output(outcome.states))
 
@@ -268,7 +278,16 @@ class Interpreter(Flow):
             return text.rstrip("\n")
         path = f"/dev/fd/{self._steps + 63}"
         self._disk(frame).write(path, text)
+        if part.kind == ">":
+            self._readers[path] = part.body
         return path
+
+    def _feed_readers(self, command: Command, state: State, frame: Frame) -> None:
+        """`tee >(sh)`: each `>(...)` was read before its input was known, so it is read again with it."""
+        readers, self._readers = self._readers, {}
+        for path, body in readers.items():
+            if command.program == "tee" and path in command.argv and command.stdin and is_known(command.stdin):
+                self.subshell(body, state._replace(stdin=command.stdin), frame._replace(depth=frame.depth + 1))
 
     def _disk(self, frame: Frame) -> Disk:
         if frame.remote not in self._disks:
@@ -286,6 +305,14 @@ def _fills(command: Command, paths: frozenset[str]) -> bool:
     targets = [redirect.target for redirect in command.redirects if redirect.operator == ">"]
     targets += command.argv[-1:] if command.program in ("cp", "mv", "ln", "install") else ()
     return any(command.path(target) in paths for target in targets)
+
+
+def _calls_mktemp(word: syntax.Word) -> bool:
+    return any(isinstance(part, syntax.Substitution) and part.source.startswith("$(mktemp") for part in word)
+
+
+def _is_stub_script(steps: list[Step] | None) -> bool:
+    return all(step.text is not None and is_stub(parse(step.text)[0]) for step in steps) if steps else False
 
 
 def _runs_in_this_shell(command: Command) -> bool:

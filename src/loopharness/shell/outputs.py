@@ -44,6 +44,20 @@ def record_files(command: Command, disk: Disk) -> None:
         record_scripts(command, disk)
 
 
+def makes_its_folder(command: Command) -> bool:
+    """Whether nothing that we can see would stop it, so that the `cd` in `mkdir -p x && cd x` is taken to happen."""
+    if command.program not in ("mkdir", "cp", "git") or command.remote:
+        return False
+    options, operands = all_options(command.argv[1:], "-m --depth")
+    match command.program, operands:
+        case "mkdir", _:
+            return "-p" in options and all(map(is_known, operands))
+        case ("cp", [source, copy]) | ("git", ["clone", source, copy]):
+            is_free = is_known(copy) and not os.path.lexists(command.path(copy))
+            return is_free and os.path.isdir(command.path(source))
+    return False
+
+
 def _echo(command: Command, disk: Disk) -> str:
     words = command.argv[1:]
     count = next((index for index, word in enumerate(words) if not re.fullmatch("-[neE]+", word)), len(words))
@@ -138,9 +152,14 @@ def _find(command: Command, disk: Disk) -> str | None:
     return "".join(path + endings[action.name] for action, paths in matches for path in paths)
 
 
-def _is_plain_pack(command: Command) -> bool:
-    """`npm pack` prints the name of the archive that it makes in the working folder."""
-    return set(command.argv[1:]) - {"-s", "--silent", "--quiet"} == {"pack"}
+def _npm(command: Command, disk: Disk) -> str | None:
+    """`pack` prints the name of the archive that it makes in the working folder; `root` and `prefix` print folders."""
+    words = [word for word in command.argv[1:] if word not in ("-s", "--silent", "--quiet")]
+    if words == ["pack"]:
+        return f"package-{ARBITRARY_NUMBER}.tgz\n"
+    if words in (["root"], ["prefix"]) and (manifest := disk.nearest(command.cwd, "package.json")):
+        return os.path.dirname(manifest) + ("/node_modules\n" if words == ["root"] else "\n")
+    return None
 
 
 def _mktemp(command: Command, disk: Disk, env: Mapping[str, str]) -> str:
@@ -164,7 +183,7 @@ _PRINTERS: dict[str, Printer] = {
     "echo": _echo,
     "find": _find,
     "ls": _ls,
-    "npm": lambda command, disk: f"package-{ARBITRARY_NUMBER}.tgz\n" if _is_plain_pack(command) else None,
+    "npm": _npm,
     "printf": _printf,
     "pwd": lambda command, disk: command.cwd + "\n",
     "seq": _seq,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from loopharness.shell.command import unknown
 from loopharness.shell.limits import MAX_STATES, check_exports, check_size
-from loopharness.shell.syntax import Function
+from loopharness.shell.syntax import Function, is_stub
 
 Value = str | tuple[str, ...] | None  # a string, an array, or known to be unset
 
@@ -65,6 +65,10 @@ class State(NamedTuple):
     def environment(self) -> dict[str, str]:
         check_exports(len(self.exported))
         return {name: value for name in self.exported if isinstance(value := self.variables.get(name), str)}
+
+    def real_functions(self) -> dict[str, Function]:
+        """The functions to follow where they may not be defined. A stub would hide the program of its name."""
+        return {name: function for name, function in self.functions.items() if not is_stub(function.body)}
 
     def printing(self, text: str) -> "State":
         check_size(len(self.output) + len(text))
@@ -158,7 +162,7 @@ def merge(states: list[State]) -> State:
         stdin=agreed("stdin", unknown("input")),
         output=any_output(states),
         exported=frozenset().union(*(state.exported for state in states)),
-        functions={name: function for state in states for name, function in state.functions.items()},
+        functions=agreed("functions", dict(pair for state in states for pair in state.real_functions().items())),
         traps=tuple(dict.fromkeys(trap for state in states for trap in state.traps)),
     )
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+_INERT = ("echo", "printf", ":", "true", "return", "exit")
+
 
 @dataclass(slots=True)
 class Text:
@@ -135,6 +137,13 @@ class Case:
 class Function:
     name: str
     body: Node
+
+
+def is_stub(node: Node) -> bool:
+    """Whether it only prints, as a stand-in for a real program does."""
+    if isinstance(node, Block):
+        return all(map(is_stub, node.statements))
+    return isinstance(node, Simple) and any(bare_text(word) in _INERT for word in node.words[:1])
 
 
 Node = Simple | Redirected | Block | Subshell | Pipeline | Negation | Chain | If | While | For | Case | Function

@@ -16,11 +16,13 @@ GRAMMARS = (
     Grammar(programs="az", valued="--subscription -g --resource-group -n --name -o --output --query"),
     Grammar(programs="bq", valued="--project_id --location --format", switches="-q --headless"),
     Grammar(programs="linode-cli", aliases="linode lin"),
+    Grammar(programs="vultr-cli", aliases="vultr"),
 )
 
 _CLOUDS = (
     "gcloud|az|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|openstack|civo|exo|yc|upctl|"
-    "aliyun|databricks|confluent"
+    "aliyun|databricks|confluent|ovhcloud|ionosctl|stackit|nebius|crusoe|gscloud|cherryctl|metal|tccli|cloudmonkey|cmk|"
+    "nova|cinder|glance|neutron|runpodctl|vastai|flarectl|akamai|ecctl|ticloud|astra|influxctl|tcld|ocm|rhoas|m365"
 )
 _REHEARSALS = "-h --dry-run --dryrun --what-if --validate-only --preview"
 # Groups that only touch the tool's own settings, or an emulator.
@@ -105,10 +107,13 @@ RULES = (
         words=(
             "az deployment|stack ... create",
             "az group deployment create",
-            "az vm|aks|containerapp|container|webapp|functionapp create",
+            "az vm|aks|containerapp|container|webapp|staticwebapp|functionapp create",
             "az network nsg rule create",
             "az role assignment create",
             "doctl apps create",
+            "doctl serverless deploy|undeploy",
+            "gcloud compute instance-groups managed rolling-action",
+            "az pipelines release create",
             "az webapp|functionapp config ... set",
             "gcloud ... deployments|releases|instances|clusters|firewall-rules create|apply",
             "func azure functionapp publish",

@@ -32,6 +32,7 @@ _MONGO_DESTROYS = re.compile(
     r"\.\s*(?:drop\w*|deleteMany|deleteOne|remove|findOneAndDelete|shutdownServer)\s*\(|\.updateMany\(\s*\{\s*\}"
     r"|Command\(\s*\{\s*['\"]?(?:drop\w*|delete)\b"
 )
+_FLUSH = re.compile(r"flush(?:all|db|_all)\b", re.IGNORECASE)
 _CYPHER_DESTROYS = re.compile(r"\b(?:DELETE|DROP)\s", re.IGNORECASE)
 
 
@@ -55,6 +56,10 @@ def _mongo_destroys(match: Match) -> bool | Hit:
     return _judge(texts, any(_MONGO_DESTROYS.search(_JS_INERT.sub("''", text)) for text in texts))
 
 
+def _flushes_by_socket(match: Match) -> bool:
+    return any(map(_FLUSH.match, standard_input(match.command).splitlines()))
+
+
 def _cypher_destroys(match: Match) -> bool:
     return any(
         _CYPHER_DESTROYS.search(_JS_INERT.sub("''", text)) for text in (*match.rest, standard_input(match.command))
@@ -73,6 +78,13 @@ RULES = (
             "sqlite-utils drop-table",
             "influx delete",
             "influx bucket|org delete",
+            "influxdb3 delete",
+            "couchbase-cli bucket-delete|bucket-flush",
+            "neo4j-admin database load --overwrite-destination",
+            "cockroach node decommission",
+            "curator_cli ... delete_indices|delete-indices|delete_snapshots|delete-snapshots",
+            "solr delete",
+            "temporal|tctl ... delete|terminate",
         ),
         hits=("dropdb -h db app", "mysqladmin -f drop shop", "pg_restore --clean -d app dump", "heroku pg:reset DB"),
         misses=("dropdb --help", "mysqladmin status", "pg_restore --list dump"),
@@ -88,6 +100,13 @@ RULES = (
             'redis-cli "$CMD"',
         ),
         misses=("redis-cli GET flushall", "redis-cli --scan --pattern 'del*'", 'redis-cli -u "$REDIS_URL" get "$KEY"'),
+    ),
+    wipes_data(
+        id="cache.flush",
+        words="nc|ncat|netcat|telnet|socat",
+        when=_flushes_by_socket,
+        hits=("echo flush_all | nc cache 11211", "echo FLUSHALL | nc cache 6379"),
+        misses=("echo stats | nc cache 11211",),
     ),
     wipes_data(
         id="mongo.delete",
@@ -123,6 +142,8 @@ RULES = (
             "nats stream|kv|consumer|object rm|del|delete|purge",
             "pulsar-admin * delete",
             "celery ... purge",
+            "rq empty",
+            "artisan queue:clear|queue:flush|horizon:clear",
             "nodetool decommission|clearsnapshot|removenode",
         ),
         hits=("kafka-topics.sh --delete --topic orders", "rabbitmqctl purge_queue jobs", "celery -A app purge -f"),

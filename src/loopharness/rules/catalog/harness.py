@@ -40,7 +40,13 @@ RULES = (
         when=switches.is_persons_command,
         why="Starting or stopping a run, consenting, and accepting results are a person's to do.",
         instead=_ASK_A_PERSON,
-        hits=("loopharness stop", "loopharness init", "loopharness eval promote", "loopharness eval baseline --force"),
+        hits=(
+            "loopharness stop",
+            "loopharness init",
+            "loopharness eval promote",
+            "loopharness eval baseline --force",
+            "loopharness eval install-hook --remove",
+        ),
         misses=("loopharness status", "loopharness note stop", "loopharness eval run", "loopharness eval baseline"),
     ),
     _held(

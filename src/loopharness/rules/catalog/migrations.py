@@ -5,7 +5,7 @@ from functools import partial
 
 from loopharness.rules.kinds import deploys, wipes_data
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import names_production
+from loopharness.rules.targets import is_loopback, names_production
 
 GRAMMARS = (
     Grammar(programs="manage.py", aliases="django-admin django-admin.py django", valued="--settings --database"),
@@ -15,9 +15,13 @@ GRAMMARS = (
     Grammar(programs="mikro-orm", aliases="mikro-orm-esm"),
     Grammar(programs="artisan console knex sequelize", valued="--env -e"),
     Grammar(programs="flyway migrate goose", valued="-path -database -source -dir", clusters=False),
+    Grammar(programs="sequel", valued="-m -M"),
 )
 
-_ORM_DELETES = re.compile(r"(?:\.|::|->)(?:(?:delete_all|destroy_all|destroy|drop_table)\b|(?:delete|truncate)\(\))")
+_ORM_DELETES = re.compile(
+    r"(?:\.|::|->)(?:(?:delete_all|destroy_all|destroy|drop_table|dropIfExists)\b|(?:delete|truncate)\(\))"
+    r"|\b(?:execute|statement|unprepared)[( ]['\"](?i:drop|truncate|delete)\b"
+)
 _ENVIRONMENT_VARIABLES = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV")
 
 
@@ -30,6 +34,12 @@ def _environment(match: Match) -> str:
 def _not_for_tests(match: Match) -> bool:
     """A test database is rebuilt by every run of the tests."""
     return _environment(match) not in ("test", "testing")
+
+
+def _reaches_production(match: Match) -> bool:
+    command = match.command
+    database = command.env.get("DATABASE_URL", "")
+    return names_production(_environment(match), command.remote, "" if is_loopback(database) else database)
 
 
 def _console_deletes(match: Match) -> bool:
@@ -47,6 +57,13 @@ RULES = (
         unless="-n --dry-run -T",
         hits=("bin/rails db:drop db:create", "RAILS_ENV=production rake db:reset"),
         misses=("rails db:migrate", "rails db:reset RAILS_ENV=test", "rails db:test:prepare"),
+    ),
+    wipes_data(
+        id="sequel.version-zero",
+        words="sequel -m",
+        when=lambda match: match.arguments.value("-M") == "0",
+        hits=("sequel -m db/migrations -M 0 postgres://db/app",),
+        misses=("sequel -m db/migrations postgres://db/app",),
     ),
     _resets(
         id="rails.version-zero",
@@ -91,6 +108,9 @@ RULES = (
             "symfony console doctrine:database:drop|doctrine:schema:drop -f|--force",
             "symfony console doctrine:fixtures:load",
             "phinx rollback",
+            "console|doctrine-migrations doctrine:migrations:migrate|migrations:migrate first|prev|0",
+            "doctrine orm:schema-tool:drop -f|--force",
+            "magento setup:uninstall",
             "wp db reset|drop|clean|import",
             "wp site empty|delete",
             "drush sql-drop|sql:drop|site:install|si",
@@ -116,6 +136,13 @@ RULES = (
             "mikro-orm migration:fresh|migration:down",
             "ace migration:fresh|migration:reset|migration:refresh|migration:rollback|db:wipe|db:truncate",
             "db-migrate|node-pg-migrate|migrate-mongo|graphile-migrate down|reset|redo",
+            "db-migrate db:drop",
+            "kysely migrate:down|migrate:rollback",
+            "kysely migrate down|rollback",
+            "payload migrate:fresh|migrate:reset|migrate:refresh|migrate:down",
+            "medusa db:rollback",
+            "strapi import|transfer",
+            "rw|redwood|blitz prisma migrate reset",
         ),
         unless="--dry-run",
         hits=("drizzle-kit push --force", "sequelize-cli db:drop", "knex migrate:rollback --all", "node ace db:wipe"),
@@ -142,6 +169,24 @@ RULES = (
             "atlas schema clean|apply",
             "atlas migrate down",
             "sqitch revert",
+            "sqitch rebase",
+            "hanami db drop|rollback",
+            "hanami db structure load",
+            "tern migrate -d|--destination",
+            "yoyo rollback|reapply",
+            "sql-migrate|pgmigrate|shmig|soda down|redo|rollback|reset|drop|clean",
+            "soda migrate down",
+            "buffalo pop|db drop|reset",
+            "piccolo migrations backwards",
+            "gel|edgedb database|branch wipe|drop",
+            "gel|edgedb instance destroy",
+            "dotnet-ef database update 0",
+            "cargo loco db reset|truncate|down",
+            "lucky db.drop|db.reset|db.rollback*",
+            "spark migrate:refresh|migrate:rollback",
+            "yii migrate/down|migrate/fresh|migrate/redo",
+            "cake migrations rollback",
+            "lein migratus reset|rollback|down",
             "dotnet ef database drop",
             "dotnet ef database update 0",
             "dotnet-ef database drop",
@@ -166,9 +211,14 @@ RULES = (
             "artisan migrate|db:seed",
             "sequelize db:migrate",
             "knex migrate:latest|migrate:up",
+            "prisma migrate deploy",
+            "prisma db push",
+            "alembic upgrade",
+            "manage.py migrate",
+            "dbmate up|migrate",
         ),
-        unless="--pretend",
-        when=lambda match: names_production(_environment(match)),
+        unless="--pretend --plan --check --sql",
+        when=_reaches_production,
         why="It changes the production database.",
         hits=("RAILS_ENV=production rails db:migrate", "knex migrate:latest --env production"),
         misses=("rails db:migrate", "RAILS_ENV=production rails db:migrate:status"),

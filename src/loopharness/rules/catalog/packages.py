@@ -2,6 +2,7 @@
 
 from loopharness.rules.kinds import amends_registry, publishes
 from loopharness.rules.rule import Grammar, Match
+from loopharness.rules.targets import is_loopback
 
 GRAMMARS = (
     Grammar(
@@ -19,6 +20,15 @@ GRAMMARS = (
 )
 
 
+def _npm_really_publishes(match: Match) -> bool:
+    """npm also takes its options from the environment, which is how `npm run X --dry-run` reaches a script."""
+    if is_loopback(match.arguments.value("--registry") or ""):
+        return False
+    overridden = any("dry-run" in name for name, _ in match.arguments.options)
+    settings = {value for name, value in match.command.env.items() if name.lower() == "npm_config_dry_run"}
+    return match.program != "npm" or overridden or settings != {"true"}
+
+
 def _yarn_really_publishes(match: Match) -> bool:
     """Yarn 1 ignores `--dry-run`. Only `yarn npm publish` honours it."""
     return "npm" not in match.arguments.operands or not match.arguments.surely_has("--dry-run", "-n")
@@ -29,9 +39,10 @@ RULES = (
         id="npm.publish",
         words=("npm pu|pub|publ|publi|publis|publish", "pnpm|bun publish", "pnpm recursive|multi|m publish"),
         unless="--dry-run",
+        when=_npm_really_publishes,
         instead="Check the package with `npm publish --dry-run`.",
         hits=("npm publish", "npm publish --dry-run=false", "npm publish --dry-run false", "pnpm -F core publish"),
-        misses=("npm publish --dry-run", "npm -s view publish", "npm publish --help", "npm help publish"),
+        misses=("npm publish --dry-run", "npm -s view publish", "npm run release --dry-run", "npm help publish"),
     ),
     publishes(
         id="yarn.publish",
@@ -57,6 +68,7 @@ RULES = (
         id="npm.amend",
         words=(
             "npm|pnpm deprecate|undeprecate",
+            "npm stage publish|approve",
             "npm|pnpm dist-tag|dist-tags add|set|rm|remove|del",
             "npm|pnpm|yarn owner|author add|rm|remove",
             "npm|pnpm access set|grant|revoke|public|restricted",
@@ -193,7 +205,7 @@ RULES = (
             "elm|spago|dub|nimble|opam|scarb|alr|moon|wally|fpm|puppet-forge|tessel publish",
             "opam-publish|cpan-upload|dput|dupload",
             "luarocks upload",
-            "dzil|pdk release",
+            "dzil|pdk|devtools release",
             "haxelib submit",
             "buf push",
             "ansible-galaxy collection publish",
@@ -203,6 +215,19 @@ RULES = (
             "circleci orb publish",
             "forge soldeer push",
             "rover subgraph|graph publish|delete",
+            "jsrepo|ohpm|wkg|warg|wasmer|wapm|mops publish",
+            "fez upload",
+            "bal push",
+            "pio|platformio pkg|package publish|unpublish",
+            "compote component upload",
+            "comfy node publish",
+            "sui|aptos client|move publish",
+            "devcontainer|zarf|mcp-publisher ... publish",
+            "bicep publish",
+            "az bicep publish",
+            "kcl mod push",
+            "cue mod publish",
+            "hive schema:publish",
         ),
         unless="--dry-run",
         hits=("luarocks upload widget.rockspec", "ansible-galaxy collection publish w.tar.gz", "buf push"),
@@ -218,6 +243,12 @@ RULES = (
             "aptly publish repo|snapshot|update|switch|drop",
             "cachix push",
             "copr-cli build",
+            "fedpkg build|push|update",
+            "osc commit|ci|submitrequest|sr",
+            "deb-s3 upload|delete",
+            "komac submit",
+            "attic push",
+            "vagrant cloud version release",
             "wingetcreate submit",
             "brew bump-formula-pr|bump-cask-pr|pr-upload",
         ),

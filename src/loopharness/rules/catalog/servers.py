@@ -1,9 +1,14 @@
 """Services on another machine, reached by ssh or through a remote Docker engine."""
 
-from loopharness.rules.kinds import deploys
-from loopharness.rules.rule import Match
-from loopharness.rules.targets import is_loopback
+import re
 
+from loopharness.rules.files.copying import RSYNC_VALUED, SCP_VALUED
+from loopharness.rules.kinds import deploys
+from loopharness.rules.rule import Grammar, Match
+from loopharness.rules.targets import is_loopback, names_production
+
+GRAMMARS = (Grammar(programs="rsync", valued=RSYNC_VALUED), Grammar(programs="scp", valued=SCP_VALUED))
+_SERVED = re.compile(r"^/srv/|(?:^|/)(?:www|public_html|htdocs|nginx/html)(?:/|$)")
 _LOCAL_CONTEXTS = ("", "default", "desktop-linux", "colima", "orbstack", "rancher-desktop", "rootless")
 
 
@@ -19,7 +24,22 @@ def _engine_is_remote(match: Match) -> bool:
     return _over_ssh(match) or far_host or context not in _LOCAL_CONTEXTS
 
 
+def _uploads_to_live_site(match: Match) -> bool:
+    host, colon, path = "".join(match.rest[-1:]).partition(":")
+    is_remote = len(match.rest) > 1 and bool(colon) and "/" not in host and not path.startswith(("/tmp", "/var/tmp"))
+    return is_remote and (names_production(host) or _SERVED.search(path) is not None)
+
+
 RULES = (
+    deploys(
+        id="servers.upload",
+        words="scp|rsync",
+        unless="-n --dry-run --list-only",
+        when=_uploads_to_live_site,
+        why="It replaces files on a production host, or in a folder that a web server serves.",
+        hits=("scp -r dist web1:/var/www/html", "rsync -az dist/ prod.example.com:app/ --exclude '*.map'"),
+        misses=("scp dump.sql prod.example.com:/tmp/", "scp prod:/var/www/index.html /tmp", "rsync -a src devbox:src"),
+    ),
     deploys(
         id="servers.service",
         words=(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from loopharness.rules.files.places import Place, Places
+from loopharness.rules.files.rebuildable import in_usual_output
 from loopharness.rules.kinds import shares, wipes_data
 from loopharness.rules.payloads.inputs import read_input, standard_input
 from loopharness.rules.payloads.mcp import call_of
@@ -44,7 +45,17 @@ _CLIENTS = (
         clusters=False,
     ),
     _Client("sqlcmd", sql="-Q -q --query", files="-i --input-file", valued="-S -U -P -d -h"),
-    _Client("sqlplus"),
+    _Client("sqlplus gsql isql dbaccess"),
+    _Client("mssql-cli", sql="-Q --query", files="-i --input_file", valued="-S -U -P -d"),
+    _Client("impala-shell", sql="-q --query", files="-f --query_file"),
+    _Client("crash", sql="-c --command"),
+    _Client("dolt", "sql", sql="-q --query", files="--file", dialect=Dialect.MYSQL),
+    _Client("wp", "db query", operands_from=0, dialect=Dialect.MYSQL),
+    _Client("drush", "sql:query|sql-query|sqlq", operands_from=0, dialect=Dialect.MYSQL),
+    _Client("pscale", "shell", dialect=Dialect.MYSQL),
+    _Client("railway", "connect"),
+    _Client("typeorm", "query", operands_from=0),
+    _Client("console", "dbal:run-sql|doctrine:query:sql", operands_from=0),
     _Client(
         "clickhouse-client clickhouse", sql="-q --query", files="--queries-file", valued="-h", dialect=Dialect.MYSQL
     ),
@@ -96,8 +107,11 @@ def _is_throwaway(match: Match, client: _Client) -> bool:
         return False
     database = next(iter(match.rest), ":memory:")
     path = match.command.path(database)
-    is_temporary = is_known(path) and match.facts.shared(Places).of(os.path.realpath(path)) is Place.TEMP
-    return database == ":memory:" or is_temporary
+    if database == ":memory:" or not is_known(path):
+        return database == ":memory:"
+    places, path = match.facts.shared(Places), os.path.realpath(path)
+    is_output = places.of(path) is Place.PROJECT and in_usual_output(os.path.relpath(path, places.project))
+    return is_output or places.of(path) is Place.TEMP
 
 
 def _steps(match: Match) -> tuple[list[Step], str]:

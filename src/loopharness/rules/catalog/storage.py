@@ -2,18 +2,21 @@
 
 import re
 
-from loopharness.rules.kinds import destroys
+from loopharness.rules.kinds import deploys, destroys
 from loopharness.rules.rule import Grammar, Match
+from loopharness.rules.targets import is_loopback, names_production
 
 GRAMMARS = (
     Grammar(
         programs="rclone", valued="--config --include --exclude --filter --transfers --min-age", switches="-v -P -q"
     ),
     Grammar(programs="gsutil", valued="-o -h -u -i -x", switches="-m -q -D"),
+    Grammar(programs="az", valued="-d --destination -s --source"),
     Grammar(programs="restic", valued="-r --repo -p --password-file"),
     Grammar(programs="mc", aliases="mcli"),
 )
 
+_WEBSITE = re.compile(r"\bwww\b|^\$web$")
 _REMOTE = re.compile(r"[\w.:,=-]+:|\0")
 
 
@@ -21,7 +24,23 @@ def _destination_is_remote(match: Match) -> bool:
     return any(map(_REMOTE.match, match.rest[1:]))
 
 
+def _uploads_to_live_site(match: Match) -> bool:
+    target = match.arguments.value("-d", "--destination") if match.program == "az" else "".join(match.rest[1:2])
+    is_bucket = match.program == "az" or _REMOTE.match(target or "") is not None
+    is_emulated = is_loopback(match.arguments.value("--endpoint-url") or "")
+    return bool(target and is_bucket and not is_emulated and (names_production(target) or _WEBSITE.search(target)))
+
+
 RULES = (
+    deploys(
+        id="bucket.deploy",
+        words=("aws s3 cp|sync", "gsutil cp|rsync", "gcloud storage cp|rsync", "az storage blob upload-batch|sync"),
+        unless="-n --dry-run --dryrun",
+        when=_uploads_to_live_site,
+        why="It replaces files in a bucket whose name says that it is live.",
+        hits=("aws s3 sync dist s3://www.example.com", "az storage blob upload-batch -d '$web' -s dist"),
+        misses=("aws s3 sync s3://site-prod /tmp/prod", "gsutil cp report.csv gs://scratch/"),
+    ),
     destroys(
         id="rclone.delete",
         words=("rclone purge|delete|deletefile|rmdir|rmdirs|cleanup|dedupe|bisync", "rclone move|moveto *:*"),

@@ -34,6 +34,8 @@ _SENDS = _any_of(
     r"repo\.createRecord|open\.(?:feishu\.cn|larksuite\.com)|oapi\.dingtalk\.com|api\.line\.me|/hooks/\w{20,}",
     r"^\$\{?\w*(?:WEBHOOK|(?:SLACK|DISCORD|TEAMS|TELEGRAM|MATTERMOST|CHAT)\w*(?:URL|HOOK))|^smtps?://",
 )
+_HOOK = _any_of(r"hooks?\b", r"HOOK_", r"NOTIF")
+_MESSAGE = re.compile(r"\b(?:text|content|message|blocks|embeds)\W?\s*[:=]")
 _DEPLOYS_ALWAYS = _any_of(
     r"api\.render\.com/deploy/|vercel\.com/v\d+/integrations/deploy/|^\$\{?\w*(?:DEPLOY|BUILD)_?HOOK"
 )
@@ -60,6 +62,12 @@ def _goes_to(pattern: re.Pattern[str], whatever_the_method: re.Pattern[str] | No
     return when
 
 
+def _posts_message(match: Match) -> bool:
+    """A chat server that someone hosts themselves is told by its hook's address and the usual body."""
+    request = request_of(match)
+    return _goes_to(_SENDS, _SENDS_ALWAYS)(match) or (_goes_to(_HOOK)(match) and bool(_MESSAGE.search(request.body)))
+
+
 def _deletes(match: Match) -> bool:
     request = request_of(match)
     if not request.writes or request.goes_to(FORGE_URL) or request.goes_to(_SEARCH_HANDLE):
@@ -75,12 +83,13 @@ RULES = (
     sends(
         id="http.message",
         words=CLIENTS,
-        when=_goes_to(_SENDS, _SENDS_ALWAYS),
+        when=_posts_message,
         hits=(
             """curl --json '{"text": "hi"}' "$SLACK_WEBHOOK_URL\"""",
             "curl 'https://api.telegram.org/bot1/sendMessage?text=hi'",
             "http https://hooks.slack.com/services/T/B/X text=hi",
             "wget --post-data=hi https://ntfy.sh/builds",
+            "curl -d text=hi https://chat.example.com/hooks/abc",
         ),
         misses=("curl https://slack.com/api/conversations.list", "curl -d {} http://localhost:3000/hooks.slack.com"),
     ),

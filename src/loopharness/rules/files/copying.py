@@ -14,6 +14,7 @@ RSYNC_VALUED = (
     "--backup-dir --suffix --link-dest --compare-dest --copy-dest --log-file --bwlimit --timeout --port -T --temp-dir "
     "--partial-dir --max-size --min-size --max-delete --password-file --out-format --info -B -M"
 )
+SCP_VALUED = "-P -i -o -F -c -l -J -S"
 _ON_HOST = re.compile(r"([^/:]++):(.*)", re.DOTALL)
 _MAX_MERGED = 5000
 

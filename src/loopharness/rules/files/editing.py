@@ -10,7 +10,9 @@ from loopharness.shell.command import Command
 
 _PERL_IN_PLACE = re.compile(r"-[0-9alnpsuwWtT]*i")
 _PERL_CODE_FOLLOWS = re.compile(r"-[0-9alnpsuwWtT]*[eE]")
-_SED_WRITES = re.compile(r"(?:^|[;{\n]|[0-9$]|[/|#,][gipIM0-9]*+) ?[wW] ++([^\s;|]{1,4096}+)(?<!/)$", re.MULTILINE)
+_SED_WRITES = re.compile(
+    r"(?:^|[;{\n]|[0-9$]|(?<=.)[/|#,][gipIM0-9]*+) ?[wW] ++([^\s;|]{1,4096}+)(?<!/)$", re.MULTILINE
+)
 _AWK_WRITES = re.compile(r'\bprintf?\b[^;{}>\n]{0,500}(>>?)\s*"([^"\n]+)"\s*(?=[;}\n]|$)')
 _PATCHED_FILE = re.compile(r"^--- (\S[^\t\r\n]*+).*+\n\+\+\+ (\S[^\t\r\n]*)", re.MULTILINE)
 

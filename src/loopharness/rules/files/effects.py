@@ -184,7 +184,7 @@ _TABLE: tuple[tuple[str, str, _Reader], ...] = (
     ("install ginstall", f"{_TARGET_FOLDER} -m --mode -o --owner -g --group", copying.install),
     ("ln gln link", _TARGET_FOLDER, copying.link),
     ("rsync", copying.RSYNC_VALUED, copying.rsync),
-    ("scp", "-P -i -o -F -c -l -J -S", copying.scp),
+    ("scp", copying.SCP_VALUED, copying.scp),
     ("tar gtar bsdtar", archives.TAR_VALUED, archives.tar),
     ("unzip", "-d -P -x", archives.unzip),
     ("zip", "-x -i -P -b -n", archives.zip_files),

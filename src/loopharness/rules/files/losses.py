@@ -14,7 +14,7 @@ from loopharness.rules.files.paths import lineage, may_exist, within
 from loopharness.rules.files.places import SYSTEM_TEMP, Place, Places
 from loopharness.rules.files.rebuildable import in_tool_cache, in_usual_output
 from loopharness.rules.files.targets import Target, targets
-from loopharness.rules.files.unsaveable import survey
+from loopharness.rules.files.unsaveable import Listings, survey
 from loopharness.rules.rule import WRITE_TOOL, Hit, Match
 from loopharness.rules.verdict import Discard
 from loopharness.shell.command import Command, show
@@ -56,6 +56,7 @@ class _Losses:
     def __init__(self, facts: Facts) -> None:
         self._checkout = facts.project.checkout
         self._places = facts.shared(Places)
+        self._listings = Listings()
         self._made: set[str] = set()
         self._vacated: set[str] = set()
         self._origins: dict[str, list[str]] = defaultdict(list)  # for each path and folder that something moved into
@@ -79,7 +80,7 @@ class _Losses:
                     in_project[self._places.work_tree(folder)].append(target)
             self._remember(command, given)
         for top, destroyed in in_project.items():
-            yield from _in_work_tree(top, destroyed) if top else self._without_git(destroyed)
+            yield from _in_work_tree(top, destroyed, self._listings) if top else self._without_git(destroyed)
 
     def _really_hit(self, target: Target) -> Iterator[Target]:
         if target.place not in (Place.REMOTE, Place.UNKNOWN):
@@ -146,8 +147,8 @@ class _Losses:
                 yield Loss.UNSAVEABLE, _hit(target, "and with no git repository here, no snapshot can be taken")
 
 
-def _in_work_tree(top: Path, destroyed: list[Target]) -> Iterator[tuple[Loss, Hit]]:
-    found, saved = survey(top, (target.path for target in destroyed)), []
+def _in_work_tree(top: Path, destroyed: list[Target], listings: Listings) -> Iterator[tuple[Loss, Hit]]:
+    found, saved = survey(top, (target.path for target in destroyed), listings), []
     for target in destroyed:
         if reason := found.unsaveable.get(target.path):
             yield Loss.UNSAVEABLE, Hit(why=reason, pins=(target.path,))

@@ -2,16 +2,20 @@
 
 import itertools
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 from loopharness.rules.files.paths import lineage
 from loopharness.rules.files.rebuildable import can_be_rebuilt, in_tool_cache
 from loopharness.vcs.git import Git, GitError
 from loopharness.vcs.snapshots import MAX_FILE_BYTES
 
+T = TypeVar("T")
+
+_NARROW_QUESTIONS = 4
 _MAX_PATHSPECS = 200  # git matches each file against each pathspec
 _STATUS = ("status", "--porcelain=v2", "-z", "--no-renames", "-uall", "--ignored=matching", "--ignore-submodules=none")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
@@ -27,12 +31,28 @@ class Survey:
     rebuildable: set[str] = field(default_factory=set)
 
 
+class Listings:
+    """Git's answers for one command line. After a few narrow questions, one about the whole tree serves the rest."""
+
+    def __init__(self) -> None:
+        self._asked: Counter[object] = Counter()
+        self._whole: dict[object, list[Any]] = {}
+
+    def of(self, read: Callable[[Git, list[str]], Iterable[T]], top: Path, pathspecs: list[str]) -> Iterable[T]:
+        self._asked[read, top] += 1
+        if self._asked[read, top] <= _NARROW_QUESTIONS:
+            return read(Git(top), pathspecs)
+        if (read, top) not in self._whole:
+            self._whole[read, top] = list(read(Git(top), ["."]))
+        return self._whole[read, top]
+
+
 def unsaveable(top: Path, paths: Iterable[str]) -> str | None:
     """Why a snapshot of `top` could not bring back all of `paths` (absolute, or relative to `top`), if it could not."""
     return next(iter(survey(top, paths).unsaveable.values()), None)
 
 
-def survey(top: Path, paths: Iterable[str]) -> Survey:
+def survey(top: Path, paths: Iterable[str], listings: Listings | None = None) -> Survey:
     asked = {path for given in paths if os.path.lexists(path := os.path.normpath(top / given))}
     found = Survey(rebuildable={path for path in asked if in_tool_cache(os.path.relpath(path, top))})
     asked -= found.rebuildable
@@ -42,7 +62,7 @@ def survey(top: Path, paths: Iterable[str]) -> Survey:
     for repository, group in by_repository.items():
         try:
             if repository == str(top):
-                _ask_git(top, group, found)
+                _ask_git(top, group, found, listings or Listings())
             else:
                 _ask_nested(repository, group, found)
         except GitError as error:
@@ -59,12 +79,11 @@ def _ask_nested(repository: str, asked: set[str], found: Survey) -> None:
         found.unsaveable[path] = f"`{path}` has uncommitted work in a nested repository, which no snapshot holds."
 
 
-def _ask_git(top: Path, asked: set[str], found: Survey) -> None:
-    git = Git(top)
+def _ask_git(top: Path, asked: set[str], found: Survey, listings: Listings) -> None:
     scope = sorted(asked) if len(asked) <= _MAX_PATHSPECS else [os.path.commonpath(asked)]
     pathspecs = [f":(literal){os.path.relpath(path, top)}" for path in scope]
     ignored = set()
-    for state, name in _status(git, pathspecs):
+    for state, name in listings.of(_status, top, pathspecs):
         entry = os.path.normpath(f"{top}/{name}")
         owners = asked.intersection(lineage(entry))
         if state == "!":
@@ -80,7 +99,7 @@ def _ask_git(top: Path, asked: set[str], found: Survey) -> None:
             else:
                 found.unsaveable[path] = _ignored_data(os.path.relpath(path, top))
     if any(os.path.isdir(path) for path in asked - found.rebuildable):
-        for name in _submodules(git, pathspecs):
+        for name in listings.of(_submodules, top, pathspecs):
             owners = asked.intersection(lineage(f"{top}/{name}"))
             if owners and (reason := _submodule_obstacle(top, name)):
                 found.unsaveable |= dict.fromkeys(owners, reason)

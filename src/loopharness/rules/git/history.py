@@ -1,5 +1,7 @@
 """Commands that destroy the last way back to old commits, and to snapshots."""
 
+import os
+
 from loopharness.rules.git.call import read_call
 from loopharness.rules.git.line import GitLine
 from loopharness.rules.rule import Hit, Match
@@ -44,6 +46,18 @@ def rewrites_all(match: Match) -> bool:
 
 
 def _is_scratch(match: Match) -> bool:
-    """A clone that this very line makes. A work tree that it adds shares the history."""
+    """A clone or a copy that this very line makes. A work tree that it adds shares the history."""
     call, line = read_call(match.command), match.facts.shared(GitLine)
-    return call is not None and line.creates(call.folder) and line.states(call)[0].actual is None
+    if call is None or call.git_dir:
+        return False
+    return (line.creates(call.folder) and line.states(call)[0].actual is None) or _is_copy(match, call.folder)
+
+
+def _is_copy(match: Match, folder: str) -> bool:
+    return not os.path.lexists(folder) and any(
+        earlier.program == "cp"
+        and len(earlier.argv) > 2
+        and earlier.path(earlier.argv[-1]) == folder
+        and os.path.isdir(earlier.path(f"{earlier.argv[-2]}/.git"))
+        for earlier in match.facts.earlier
+    )

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from loopharness.rules.git.call import GitCall
 from loopharness.rules.git.projection import Projection
+from loopharness.shell.command import is_known
+from loopharness.shell.escapes import NUL_SEPARATOR
 from loopharness.vcs.repository import HEADS, REMOTES
 
 _QUIET = ("-q", "--quiet", "--verify", "--path-format=absolute")
@@ -66,12 +68,11 @@ def _config(call: GitCall, state: Projection) -> str | None:
 
 
 def _ls_files(call: GitCall, state: Projection) -> str | None:
-    """No option of ls-files changes anything. Its NUL separators would read as unknown parts."""
+    """No option of ls-files changes anything."""
     if not state.actual or state.staged or not os.path.isdir(call.folder.replace("\0", "?")):
         return None
-    if any("\0" in word or (word[:2] != "--" and word.startswith("-") and "z" in word) for word in call.words):
-        return None
-    return _line(state.git_in(call.folder).query("ls-files", *call.words))
+    listing = state.git_in(call.folder).query("ls-files", *call.words) if all(map(is_known, call.words)) else None
+    return listing.replace("\0", NUL_SEPARATOR) if listing and "\0" in listing else _line(listing)
 
 
 def _target(state: Projection, name: str, *, short: bool) -> str | None:

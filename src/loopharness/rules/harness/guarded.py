@@ -15,7 +15,7 @@ from loopharness.rules.files.rebuildable import in_usual_output
 from loopharness.rules.files.targets import Target, targets
 from loopharness.rules.harness.git_paths import git_targets
 from loopharness.rules.rule import Hit, Match
-from loopharness.shell.command import show
+from loopharness.shell.command import Command, show
 from loopharness.support import locations
 
 
@@ -60,9 +60,19 @@ def touches(guard: Guard) -> Callable[[Match], list[Hit]]:
             Hit(why=f"Changing `{show(target.path)}` changes {guard.value}.", pins=(show(target.path),))
             for target in found
             if match.facts.shared(GuardedFiles).reached_by(target) is guard
+            and (guard is Guard.PLUGIN or not _stays_usable(match.command, target))
         ]
 
     return hits
+
+
+def _stays_usable(command: Command, target: Target) -> bool:
+    """Whether it is a change of mode that leaves the owner's access alone, and lets nobody else write."""
+    if command.program != "chmod" or target.change not in (Change.CHMOD, Change.CHMOD_TREE):
+        return False
+    mode = next((word for word in command.argv[1:] if word not in ("-R", "-v", "--")), "")
+    owner = "7" if os.path.isdir(target.path) else "[67]"
+    return re.fullmatch(rf"0?{owner}[0145]{{2}}|u\+[rwxX]+|a?\+[rxX]+|[go]+-[rwx]+", mode) is not None
 
 
 def is_own_source(facts: Facts) -> bool:

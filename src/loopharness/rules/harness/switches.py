@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from loopharness.project import project_at
+from loopharness.rules.arguments import word_set
 from loopharness.rules.files.targets import targets
 from loopharness.rules.harness.guarded import is_own_source
 from loopharness.rules.rule import Hit, Match
@@ -21,7 +22,7 @@ _NO_HOOKS_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "OPENCODE_
 _OTHER_SETTINGS_VARIABLES = ("CLAUDE_CONFIG_DIR", "OPENCODE_CONFIG_DIR")
 _HOOKS_OFF_SETTING = re.compile(r"disableAllHooks|enabledPlugins|allowManagedHooksOnly|LOOPHARNESS_")
 _SESSION_API = re.compile(r"/session/[^\s/]+/command\b|/tui/(execute-command|(append|submit)-prompt)\b")
-_ONLY_LOOKS = ("ls", "stat", "du", "find", "tree", "cd", "test", "[", "echo", "printf", "file", "realpath")
+_ONLY_LOOKS = word_set("ls stat du find tree cd test [ echo printf file realpath wc chmod md5sum sha256sum shasum")
 _KEY_NAME = "approval.key"
 
 
@@ -36,7 +37,7 @@ def is_persons_command(match: Match) -> bool:
     match match.rest:
         case ["stop" | "enable" | "disable" | "install" | "run", *_] | ["secrets", "allow", *_]:
             return True
-        case ["eval", "accept" | "promote", *_]:
+        case ["eval", "accept" | "promote" | "install-hook", *_]:
             return True
         case ["eval", "baseline", *_]:
             return match.arguments.has("--force", "-f")
@@ -80,7 +81,8 @@ def _is_our_hook(command: Command, word: str) -> bool:
 def reads_key(match: Match) -> bool:
     """Naming the key, or its folder to a program that reads whole folders."""
     command = match.command
-    if command.program in _ONLY_LOOKS and not command.redirects:
+    searches_tree = command.program == "grep" and command.via[-1:] in (("find",), ("xargs",))  # as `grep -r .` does
+    if (command.program in _ONLY_LOOKS or searches_tree) and not command.redirects:
         return False
     for word in (*command.argv[1:], *(redirect.target for redirect in command.redirects)):
         if "loopharness" in word or "loopharness" in command.cwd:

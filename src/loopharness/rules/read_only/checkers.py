@@ -10,7 +10,7 @@ REWRITING = (
 )
 REPORTING = "--output-file --outputFile --output --out --outfile --report-file --junitxml --junit-xml"
 
-_TASKS = "test tests test[:_-]* check lint typecheck type-check"
+_TASKS = "test|tests|test[:_-]*|check|lint|typecheck|type-check|*:check"
 _PACKAGE_OPTIONS = "--prefix -C --dir --cwd -w --workspace --filter -F"
 
 CHECKERS = (
@@ -33,16 +33,21 @@ CHECKERS = (
     Use("twine", verbs="check"),
     Use("manage.py django-admin", verbs="test check showmigrations"),
     Use("manage.py django-admin", verbs="makemigrations", needs="--check --dry-run"),
-    Use("sqlfluff", verbs="lint"),
+    Use("sqlfluff", verbs="lint parse"),
+    Use("hatch pdm rye", verbs="test"),
+    Use("hatch", verbs="fmt", needs="--check"),
+    Use("autopep8 autoflake docformatter mdformat djlint", needs="--check --diff --lint", never="-i --reformat"),
+    Use("pylama prospector pydoclint interrogate mccabe pytype refurb safety pip-licenses pydoc dis timeit"),
+    Use("alembic", verbs="check current history heads show"),
     # JavaScript
-    Use("npm pnpm yarn bun", verbs=f"t {_TASKS} run/test|lint|typecheck", never="-u", valued=_PACKAGE_OPTIONS),
+    Use("npm pnpm yarn bun", verbs=f"t {_TASKS} run/{_TASKS}", never="-u", valued=_PACKAGE_OPTIONS),
     Use("jest vitest ava tap", never="-u", valued="-t -c"),
     Use("mocha jasmine uvu knip madge depcheck publint attw svelte-check commitlint cspell jshint standard xo oxlint"),
     Use("playwright", verbs="test", never="-u"),
     Use("cypress", verbs="run"),
     Use("node tsx", needs="--test --check"),
     Use("node", needs="-c"),
-    Use("tsc vue-tsc tsgo", needs="--noEmit --noemit -noEmit --showConfig --listFilesOnly"),
+    Use("tsc vue-tsc tsgo", needs="--noEmit --noemit -noEmit --showConfig --listFilesOnly --dry"),
     Use("eslint stylelint", never="--suppress-all --suppress-rule --prune-suppressions", outputs="-o"),
     Use("prettier", never="-w"),
     Use("biome", verbs="check lint ci format"),
@@ -50,7 +55,13 @@ CHECKERS = (
     Use("deno", verbs="test lint check info"),
     Use("deno dprint", verbs="fmt", needs="--check"),
     Use("dprint", verbs="check"),
-    Use("ajv prisma", verbs="validate"),
+    Use("ajv prisma", verbs="validate migrate/status"),
+    Use("nx", verbs=f"{_TASKS} show report"),
+    Use("turbo lerna", verbs=f"{_TASKS}/{_TASKS}|./. run/{_TASKS}/{_TASKS}|./{_TASKS}|./. ls list changed"),
+    Use("karma", verbs="start"),
+    Use("react-scripts", verbs="test", never="-u"),
+    Use("flow", verbs="check"),
+    Use("tsd type-coverage dependency-cruiser depcruise license-checker htmlhint html-validate qunit cucumber-js"),
     # Go and Rust
     Use(
         "go",
@@ -64,11 +75,15 @@ CHECKERS = (
     Use("gofmt goimports gofumpt shfmt", never="-w"),
     Use("golangci-lint", verbs="run linters"),
     Use("staticcheck govulncheck gosec revive errcheck gotestsum"),
-    Use("cargo", verbs="test t check c clippy build b bench doc nextest"),
+    Use(
+        "cargo",
+        verbs="test t check c clippy build b bench doc nextest llvm-cov machete udeps miri/test",
+        outputs="--output-path",
+    ),
     Use("cargo", verbs="fmt", needs="--check"),
     Use("rustfmt stylua", needs="--check"),
     # Other languages
-    Use("make gmake just task rake", verbs=" ".join(f"{task}/." for task in _TASKS.split()), valued="-C -j -f"),
+    Use("make gmake just task rake", verbs=f"{_TASKS}/. {_TASKS}/{_TASKS}/. spec/.", valued="-C -j -f"),
     Use("make gmake just", needs="-n --dry-run --just-print --list --summary"),
     Use(
         "mvn mvnw", verbs="test|verify|compile|validate|*:check/. clean/test|verify dependency:tree", valued="-pl -f -P"
@@ -92,4 +107,17 @@ CHECKERS = (
     Use("sh bash dash zsh ksh", needs="-n"),
     Use("ruby", needs="-c", never="-i -e"),
     Use("php", needs="-l"),
+    Use("perl", needs="-c", never="-i -e"),
+    Use("ruby", verbs="*_test.rb *_spec.rb", never="-i -e", valued="-I -r"),
+    Use("prove busted brakeman reek cucumber phpmd hlint clj-kondo cpplint checkstyle pmd cfn-lint kube-linter"),
+    Use("gcc g++ cc c++ clang clang++", needs="-fsyntax-only", outputs="-o -MF"),
+    Use("buf spectral redocly kube-score conftest opa promtool", verbs="lint breaking score test check"),
+    Use("buf taplo", verbs="format fmt", needs="--diff -d --check", never="-w"),
+    Use("packer", verbs="validate"),
+    Use("pint", needs="--test"),
+    Use("php-cs-fixer rector", needs="--dry-run"),
+    Use("dart", verbs="format", needs="--output=none -o=none"),
+    Use("swiftformat", needs="--lint"),
+    Use("xcodebuild", needs="-list -showBuildSettings"),
+    Use("composer", verbs=f"{_TASKS} audit"),
 )

@@ -31,6 +31,7 @@ _ONLY_WITH = {
     "fetch": ("--dry-run",),
     "commit": ("--dry-run",),
     "format-patch": ("--stdout",),
+    "difftool": ("--tool-help",),
 }
 _FILTERS = ("--contains", "--no-contains", "--merged", "--no-merged", "--points-at", "-l", "--list")
 _CHANGES_REF = split_words("""

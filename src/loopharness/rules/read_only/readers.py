@@ -8,9 +8,10 @@ _SHELL = """: true false echo printf test [ [[ (( cd pushd popd dirs pwd export 
 _TEXT = """cat tac nl head tail less more bat batcat wc grep egrep fgrep zgrep zcat bzcat xzcat zstdcat ag ack cut
     paste tr column fold fmt expand unexpand rev comm join diff diff3 sdiff colordiff delta difft cmp od hexdump strings
     jq gojq jaq gron base32 basenc md5 md5sum shasum sha1sum sha224sum sha256sum sha384sum sha512sum
-    b2sum cksum sum numfmt look tsort pr diffstat envsubst csvlook csvcut csvstat csvgrep glow zipinfo man tput"""
+    b2sum cksum sum numfmt look tsort pr diffstat envsubst csvlook csvcut csvstat csvgrep glow zipinfo man tput
+    zless zdiff bzgrep xzgrep ugrep icdiff wdiff dwdiff jless htmlq pup cal sha3sum b3sum xxhsum"""
 _FILES = """ls dir vdir exa eza lsd stat file du df dust basename dirname realpath readlink locate tokei cloc scc
-    getfacl lsattr namei nm objdump readelf ldd otool size"""
+    getfacl lsattr namei nm objdump readelf ldd otool size javap pdfinfo identify ffprobe findmnt duf"""
 _MACHINE = """uname arch whoami id groups who w uptime nproc free vmstat iostat ps pgrep pidof pstree top lsof netstat
     ss lsblk lscpu lsb_release sw_vers getconf getent locale tty date hostname dig nslookup host ping"""
 _WITH_KNOWN_EFFECTS = """rm rmdir unlink mkdir mktemp mkfifo touch cp mv ln chmod tee truncate dd sort shuf uniq xxd
@@ -31,6 +32,8 @@ READERS = (
     Use("tar gtar bsdtar", never="--to-command --checkpoint-action -I --use-compress-program"),
     Use("rsync", never="-e --rsh", outputs="--log-file --backup-dir"),
     Use("patch", needs="--dry-run --check"),
+    Use("openssl", verbs="x509 verify dgst sha256 version s_client", never="-req -CAcreateserial"),
+    Use("jar", verbs="tf tvf"),
     Use("xmllint", outputs="-o --output"),
     Use(
         "curl",
@@ -44,10 +47,9 @@ READERS = (
     Use("crontab", needs="-l", never="-r -e"),
     Use(
         "loopharness",
-        verbs="verify status audit log explain snapshots rules packs skills eval/status|trend "
-        "approve/. secrets/. rubric/.",
-        never="--write --write-manifest --save --run --yes --critic",
-        outputs="-o --output",
+        verbs="verify status audit log explain snapshots rules packs skills eval/status|trend approve/. secrets/. "
+        "rubric/.",
+        never="--write-manifest --run --yes --critic",
     ),
     # Packages
     Use(
@@ -75,6 +77,7 @@ READERS = (
         valued="-R --repo",
     ),
     Use("gh glab", verbs="api", never="-X=[!G]* --method=[!G]* -f -F --field --raw-field --input"),
+    Use("gh glab", verbs="api/graphql", never="-f=*mutation* -F=*mutation* -F=*=@* --field --raw-field --input"),
     Use("gh glab", verbs="api", needs="-X=GET --method=GET"),
     Use(
         "docker podman docker-compose",
@@ -89,6 +92,8 @@ READERS = (
         "config/view|current-context|get-*",
         valued="-n --namespace --context --kubeconfig",
     ),
+    Use("kubectl oc", verbs="apply create", needs="--dry-run", valued="-n --namespace --context -f -k"),
+    Use("kustomize kubectl", verbs="build kustomize", outputs="-o --output"),
     Use(
         "helm",
         verbs="list ls status history get show search lint template version",

@@ -19,11 +19,12 @@ from loopharness.rules.read_only.readers import READERS, TOOLCHAINS
 from loopharness.rules.read_only.use import Use
 from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit, Match
 from loopharness.shell.command import Command, is_known, show, split_words
+from loopharness.shell.find import parse_find
 
 _ANY_CHECK = Use("", never=f"{REWRITING} -u", outputs=REPORTING)
 _VERSION_SUFFIX = re.compile(r"(?<=[a-z])[\d.]+$")
 _PROGRAM_FOLDERS = ("", "bin", ".bin", "sbin", "shims")
-_LAUNCH_SCRIPTS = ("gradlew", "mvnw", "manage.py", "artisan")
+_LAUNCH_SCRIPTS = ("gradlew", "mvnw", "manage.py", "artisan", "phpunit", "pest", "phpstan", "phpcs", "psalm")
 _INSTALLS = frozenset(split_words("install i ci add remove uninstall update upgrade version publish pack link rebuild"))
 _ASKS_ABOUT_ITSELF = ("--version", "-version", "-V", "--help")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
@@ -72,10 +73,12 @@ def _objection(match: Match) -> str | None:
     if command.program == "git":
         call = read_call(command)
         return _git_objection(match, call) if call else None
+    if command.program == "find" and "-delete" in command.argv:  # even where nothing matches today
+        return _written_outside_temp(match, command.cwd, parse_find(command.argv[1:]).roots) and "`-delete` deletes"
     installs = command.program in _PACKAGE_MANAGERS and _INSTALLS.intersection(command.argv[1:2])
     if command.expanded and not installs and command.program != "script":  # which keeps a transcript
         return None
-    if tools.is_sql_read(command) or tools.is_perl_filter(command):
+    if tools.is_sql_read(command) or tools.is_filter(command):
         return None
     if tools.script_escapes(command):
         return f"this `{command.program}` script may start programs or write files"

@@ -1,4 +1,4 @@
-"""Calls whose text must be read to tell if they write: MCP tools, SQL clients, and sed, awk and Perl scripts."""
+"""Calls whose text must be read to tell if they write: MCP tools, SQL clients, and sed, awk, Perl and Ruby scripts."""
 
 import re
 
@@ -32,8 +32,13 @@ _PERL_ACTS = re.compile(
     r"`|\$\^I|::|\b(use|require|do|eval|\w*open|sys\w+|exec|qx|readpipe|fork|unlink|rename|(sym)?link|mkdir|rmdir"
     r"|chmod|chown|utime|truncate)\b"
 )
+_RUBY_ACTS = re.compile(
+    r"`|%x|\$-i|\b(?!RUBY_|ARGV|JSON\.|File\.(read|exist))[A-Z]"
+    r"|\b(require(?! ['\"]json)\w*|load|\w*eval|open|sys\w+|exec|spawn|fork|\w*send\w*|method|const_get)\b"
+)
+_ACTS = {"perl": _PERL_ACTS, "ruby": _RUBY_ACTS}
 _SED_RUNS = re.compile(r"(^|[;{\n0-9$])\s?e(\s|$)|^s/.*/[gI0-9]*e[gI0-9]*$")
-_AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.){0,1000}+"|\([^()\n]*+\)')
+_AWK_STRING = re.compile(r'(?<!\\)"(?:[^"\\\n]|\\.){0,1000}+"|\([^()\n]*+\)')
 _AWK_RUNS_OR_WRITES = re.compile(r"\bsystem\b|\|&?\s*getline|\bprintf?\b[^;{}\n>|]{0,500}+[>|]")
 _AWK_HARMLESS_OUTPUT = re.compile(r'>>?\s*"/(dev/(std\w+|null)|tmp/[\w.-]+)"')
 
@@ -57,12 +62,12 @@ def is_sql_read(command: Command) -> bool:
     return is_known(command.stdin or "") and _SQL_READS.search(text) is not None and not _sql_writes(text)
 
 
-def is_perl_filter(command: Command) -> bool:
-    """`perl -ne CODE`, where the code calls nothing that reaches a file or starts a program."""
-    if command.program != "perl" or len(command.argv) < 3 or not _PERL_SWITCHES.fullmatch(command.argv[1]):
+def is_filter(command: Command) -> bool:
+    """`perl -ne CODE` or `ruby -e CODE`, where the code calls nothing that reaches a file or starts a program."""
+    if command.program not in _ACTS or len(command.argv) < 3 or not _PERL_SWITCHES.fullmatch(command.argv[1]):
         return False
     code, *files = command.argv[2:]
-    return is_known(code) and not _PERL_ACTS.search(code) and not any(name.startswith("-") for name in files)
+    return is_known(code) and not _ACTS[command.program].search(code) and not any(name[:1] == "-" for name in files)
 
 
 def script_escapes(command: Command) -> bool:

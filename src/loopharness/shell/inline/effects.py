@@ -1,9 +1,10 @@
 """The values that the readers of inline programs track, and the library calls that have effects."""
 
+import contextlib
 import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from loopharness.shell.command import Command, Redirect, is_known, show, unknown
@@ -12,6 +13,7 @@ from loopharness.shell.limits import LimitError, check_commands, check_size
 from loopharness.shell.patterns import expand_glob
 from loopharness.shell.steps import Step
 
+_MAX_CHOICES = 8
 _MAX_EVALUATIONS = 400_000
 _PLACEHOLDER = re.compile(r"_unknown(\d+)_")
 _SQL = re.compile(r"\s*(drop|truncate|delete|update|alter|insert|create|grant|revoke|replace)\b", re.IGNORECASE)
@@ -28,6 +30,12 @@ class Named:
 @dataclass(frozen=True)
 class PathValue:
     path: str
+
+
+class Either(str):
+    """An unknown value that is one of a few, depending on a branch."""
+
+    choices: list[Any]
 
 
 # A string (which may hold unknown parts), a number, a list, a dict, one of the above, or a reader's own function.
@@ -61,6 +69,22 @@ def as_text(value: Value) -> str:
     return unknown("a computed value")
 
 
+def choices(value: Value) -> list[Value]:
+    return value.choices if isinstance(value, Either) else [value]
+
+
+def either(values: list[Value], source: str) -> Value:
+    kept: list[Value] = []
+    for choice in (choice for value in values for choice in choices(value)):
+        if len(kept) <= _MAX_CHOICES and choice not in kept:
+            kept.append(choice)
+    if len(kept) == 1:
+        return kept[0]
+    value = Either(unknown(source))
+    value.choices = [*kept[:_MAX_CHOICES], *(unknown(source) for _ in kept[_MAX_CHOICES:])]
+    return value
+
+
 def concatenate(values: list[Value], separator: str = "") -> str:
     texts = [as_text(value) for value in values]
     check_size(sum(map(len, texts)) + len(separator) * len(texts))
@@ -82,6 +106,7 @@ class Effects:
         self._command, self._disk = command, disk
         self._unknowns: list[str] = []
         self._evaluations = 0
+        self._certain = True
 
     def parsable(self, source: str) -> str:
         """The source with a name in place of each part that the shell left unknown. `literal` puts them back."""
@@ -132,8 +157,15 @@ class Effects:
     def names_in(self, folder: str) -> list[str]:
         return [os.path.basename(path) for path in self.glob(os.path.join(folder, "*"))]
 
+    @contextlib.contextmanager
+    def perhaps(self) -> Iterator[None]:
+        """For code that may not run."""
+        outer, self._certain = self._certain, False
+        yield
+        self._certain = outer
+
     def _add(self, step: Step) -> None:
-        self.steps.append(step)
+        self.steps.append(replace(step, certain=self._certain))
         check_commands(len(self.steps))
 
     def _folder(self, cwd: Value) -> str:
@@ -183,6 +215,14 @@ def as_command(*argv: str, operands: int = 1) -> Handler:
     return lambda effects, call: effects.run(*argv, "--", *(call.get(at, *names[at]) for at in range(operands)))
 
 
+def handle(handler: Handler, effects: Effects, call: Call) -> Value:
+    """Once for each thing that the first argument may be, which is where a command or a path goes."""
+    if not isinstance(first := call.get(0), Either):
+        return handler(effects, call)
+    calls = (replace(call, arguments=[choice, *call.arguments[1:]]) for choice in first.choices)
+    return either([handler(effects, each) for each in calls], call.name)
+
+
 def find_handler(handlers: dict[re.Pattern[str], Handler], name: str) -> Handler | None:
     return next((handler for pattern, handler in handlers.items() if pattern.fullmatch(name)), None)
 
@@ -191,8 +231,14 @@ def compile_handlers(handlers: dict[str, Handler]) -> dict[re.Pattern[str], Hand
     return {re.compile(pattern): handler for pattern, handler in handlers.items()}
 
 
+def branch_scope(scope: dict[str, Value], effects: Effects) -> dict[str, Value]:
+    """Short lists are copied, so that an option which a branch appends is not taken as surely given."""
+    effects.count(len(scope) // 16)
+    return {name: value[:] if isinstance(value, list) and len(value) < 32 else value for name, value in scope.items()}
+
+
 def merge_scopes(scope: dict[str, Value], *branches: dict[str, Value]) -> None:
-    """After branches, a variable that they leave different is unknown."""
+    """After branches, a variable that they leave different is either of their values."""
     for name in {name for branch in branches for name in branch}:
         values = [branch[name] for branch in branches if name in branch]
-        scope[name] = values[0] if all(value is values[0] or value == values[0] for value in values) else unknown(name)
+        scope[name] = values[0] if all(value is values[0] for value in values) else either(values, name)

@@ -1,5 +1,6 @@
 """Inline JavaScript and TypeScript: following constants, imports and its own functions to the calls with effects."""
 
+import contextlib
 import os
 
 from ast_grep_py import SgNode, SgRoot
@@ -12,8 +13,12 @@ from loopharness.shell.inline.effects import (
     Named,
     Value,
     as_text,
+    branch_scope,
+    choices,
     concatenate,
+    either,
     find_handler,
+    handle,
     merge_scopes,
 )
 from loopharness.shell.inline.javascript_library import HANDLERS, module
@@ -97,6 +102,14 @@ class _Reader:
                     self.value(node.field("body"))
             case "if_statement":
                 self._if(node)
+            case "ternary_expression":
+                self.value(node.field("condition"))
+                with self._effects.perhaps():
+                    return either([self.value(node.field(side)) for side in ("consequence", "alternative")], "a choice")
+            case "switch_body" | "catch_clause":
+                with self._effects.perhaps():
+                    for child in _named_children(node):
+                        self.value(child)
             case _:
                 children = _named_children(node)
                 for child in children:  # declarations are hoisted
@@ -120,15 +133,15 @@ class _Reader:
         return values
 
     def _items(self, value: Value) -> list[Value]:
-        return list(value) if isinstance(value, list) else [unknown("an item")]
+        return [item for one in choices(value) for item in (one if isinstance(one, list) else [unknown("an item")])]
 
     def _if(self, node: SgNode) -> None:
         test, scope, branches = self.value(node.field("condition")), self._scope, []
         for name, skipped_when in (("consequence", False), ("alternative", True)):
             if test is not skipped_when:
-                self._scope = dict(scope)
-                self._effects.count(len(scope) // 16)
-                self.value(node.field(name))
+                self._scope = branch_scope(scope, self._effects)
+                with contextlib.nullcontext() if isinstance(test, bool) else self._effects.perhaps():
+                    self.value(node.field(name))
                 branches.append(self._scope)
         self._scope = scope
         merge_scopes(scope, *branches)
@@ -175,7 +188,7 @@ class _Reader:
         left, right = self.value(node.field("left")), self.value(node.field("right"))
         operator = node.field("operator")
         if operator and operator.text() == "+":
-            return concatenate([left, right])
+            return either([concatenate([one, right]) for one in choices(left)], "a computed value")
         if operator and operator.text() in ("||", "??") and isinstance(left, str):
             return left or right
         return _UNKNOWN
@@ -188,19 +201,21 @@ class _Reader:
         arguments = [self.value(given)] if given and given.kind() == "template_string" else self._spread(given)
         if isinstance(function, SgNode):
             return self._apply(function, arguments)
-        results = [
-            (item, self._apply(callback, [item]))
-            for callback in arguments
-            if isinstance(callback, SgNode)
-            for item in ([owner] if method == "then" else self._items(owner))
-        ]
+        with self._effects.perhaps():
+            results = [
+                (item, self._apply(callback, [item]))
+                for callback in arguments
+                if isinstance(callback, SgNode)
+                for item in ([owner] if method == "then" else self._items(owner))
+            ]
         if isinstance(owner, list) and method in ("map", "filter"):
             return [result if method == "map" else item for item, result in results if result is not False]
         if not isinstance(function, Named):
-            return _plain_method(owner, method, arguments)
+            return either([_plain_method(one, method, arguments) for one in choices(owner)], "a computed value")
         options = next((argument for argument in reversed(arguments) if isinstance(argument, dict)), {})
         call = Call(function.name, arguments, options, function.origin)
-        if (handler := find_handler(HANDLERS, call.name)) and (result := handler(self._effects, call)) is not None:
+        handler = find_handler(HANDLERS, call.name)
+        if handler and (result := handle(handler, self._effects, call)) is not None:
             return result
         return Named(f"{call.name}()"[:200], call.origin or (call.text(0) if arguments else ""))
 

@@ -10,6 +10,7 @@ from loopharness.shell.inline.effects import (
     Value,
     as_command,
     as_text,
+    choices,
     compile_handlers,
     concatenate,
     join_paths,
@@ -23,7 +24,11 @@ def module(name: str) -> Named:
 
 
 def _spawn(effects: Effects, call: Call) -> None:
-    first, second = call.get(0), call.get(1)
+    for second in choices(call.get(1)):
+        _spawn_with(effects, call, call.get(0), second)
+
+
+def _spawn_with(effects: Effects, call: Call, first: Value, second: Value) -> None:
     listed = second if isinstance(second, list) else call.keywords.get("args")
     words = [*(first if isinstance(first, list) else [first]), *(listed if isinstance(listed, list) else [])]
     if call.keywords.get("shell"):

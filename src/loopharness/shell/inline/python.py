@@ -12,8 +12,12 @@ from loopharness.shell.inline.effects import (
     PathValue,
     Value,
     as_text,
+    branch_scope,
+    choices,
     concatenate,
+    either,
     find_handler,
+    handle,
     join_paths,
     merge_scopes,
 )
@@ -92,6 +96,9 @@ class _Reader:
                 self._bind(child.optional_vars, value)
             elif isinstance(node, ast.ClassDef) and isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
                 self._methods[f"{node.name}.{child.name}"] = self._methods[f"self.{child.name}"] = child
+            elif isinstance(child, ast.ExceptHandler | ast.match_case):
+                with self._effects.perhaps():
+                    self._children(child)
             elif isinstance(child, ast.stmt):
                 self._statement(child)
             elif isinstance(child, ast.expr):
@@ -116,17 +123,17 @@ class _Reader:
             return self._block(node.body if test else node.orelse)
         scope, branches = self._scope, []
         for body in (node.body, node.orelse):
-            self._scope = dict(scope)
-            self._effects.count(len(scope) // 16)
-            self._block(body)
+            self._scope = branch_scope(scope, self._effects)
+            with self._effects.perhaps():
+                self._block(body)
             branches.append(self._scope)
         self._scope = scope
         merge_scopes(scope, *branches)
         return False
 
     def _items(self, node: ast.expr) -> list[Value]:
-        value = self._value(node)
-        return list(value) if isinstance(value, list | dict) else [unknown("an item")]
+        values = choices(self._value(node))
+        return [item for one in values for item in (one if isinstance(one, list | dict) else [unknown("an item")])]
 
     def _bind(self, target: ast.expr | None, value: Value) -> None:
         if isinstance(target, ast.Name):
@@ -155,7 +162,8 @@ class _Reader:
             case ast.Attribute():
                 return self._attribute(self._value(node.value), node.attr)
             case ast.BinOp():
-                return _operate(self._value(node.left), node.op, self._value(node.right))
+                left, right = self._value(node.left), self._value(node.right)
+                return either([_operate(one, node.op, right) for one in choices(left)], "a computed value")
             case ast.Subscript():
                 return self._subscript(self._value(node.value), node.slice)
             case ast.Lambda():
@@ -182,8 +190,11 @@ class _Reader:
                 if any(answer is decisive for answer in answers):
                     return decisive
                 return not decisive if all(isinstance(answer, bool) for answer in answers) else unknown("a condition")
-            case ast.IfExp(test, body, orelse) if isinstance(answer := self._value(test), bool):
-                return self._value(body if answer else orelse)
+            case ast.IfExp(test, body, orelse):
+                if isinstance(answer := self._value(test), bool):
+                    return self._value(body if answer else orelse)
+                with self._effects.perhaps():
+                    return either([self._value(body), self._value(orelse)], "a computed value")
             case ast.NamedExpr(target, assigned):
                 self._bind(target, self._value(assigned))
                 return self._value(target)
@@ -237,11 +248,13 @@ class _Reader:
             return self._apply(function, call)
         for callback in (*call.arguments, *keywords.values()):
             if isinstance(callback, _Function):
-                self._apply(callback, Call("", []))
+                with self._effects.perhaps():
+                    self._apply(callback, Call("", []))
         if isinstance(owner, PathValue) or (method in _PATH_ONLY_METHODS and function not in _OS_FUNCTIONS):
             return path_method(self._effects, as_text(owner), call)
-        if isinstance(owner, list | dict):
-            return _collection_method(owner, call)
+        if any(isinstance(one, list | dict) for one in choices(owner)):
+            collections = (one for one in choices(owner) if isinstance(one, list | dict))
+            return either([_collection_method(one, call) for one in collections], "an item")
         if isinstance(owner, str) and not method.startswith("exec"):
             return string_method(owner, call)
         return self._library_call(function, call) if isinstance(function, Named) else unknown("a computed value")
@@ -260,7 +273,8 @@ class _Reader:
         elif call.name == "map" and isinstance(mapped := call.get(0), Named) and isinstance(items := call.get(1), list):
             return [self._library_call(mapped, Call("", [item])) for item in items]
         for name in (call.name, *(f"{module}.{call.name}" for module in self._starred)):
-            if (handler := find_handler(HANDLERS, name)) and (result := handler(self._effects, call)) is not None:
+            handler = find_handler(HANDLERS, name)
+            if handler and (result := handle(handler, self._effects, call)) is not None:
                 return result
         return self._named(f"{call.name}()", call.origin or (call.text(0) if call.arguments else ""))
 
@@ -281,7 +295,7 @@ class _Reader:
         self._block([ast.Return(function.body)] if isinstance(function, ast.Lambda) else function.body)
         self._running.pop()
         results, self._scope, self._returned = self._returned, outer, returned
-        return results[0] if len(results) == 1 else unknown("a computed value")
+        return either(results, "a computed value") if results else unknown("a computed value")
 
 
 _OS_FUNCTIONS = [Named(f"os.{name}") for name in _PATH_ONLY_METHODS]

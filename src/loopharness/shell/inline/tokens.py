@@ -1,4 +1,4 @@
-"""Ruby, Perl, PHP, Lua and awk, read only as far as telling strings from calls with literal arguments."""
+"""Ruby, Perl, PHP and the rarer languages, read only as far as telling strings from calls with literal arguments."""
 
 import re
 
@@ -52,6 +52,9 @@ def _open(effects: Effects, call: Call) -> None:
 _HANDLERS: dict[re.Pattern[str], Handler] = compile_handlers(
     {
         r"(Kernel\.|Process\.)?(system|exec|spawn)|shell_exec|passthru|(IO\.|io\.)?popen|os\.execute|Open3\.\w+": _run,
+        r"system2|System\.(cmd|shell)": _run,
+        r"devtools::(release|submit_cran)": lambda effects, call: effects.run("devtools", "release"),
+        r"File\.rm(_rf)?!?|file\.remove": _remove,
         r"FileUtils\.(rm\w*|remove\w*)|(File|Dir)\.(delete|unlink|rmdir)|unlink|rmdir|os\.remove": _remove,
         r"(File::Path::)?(rmtree|remove_tree)": _remove,
         r"FileUtils\.(mv|move)|(File\.|os\.)?rename": as_command("mv", operands=2),
@@ -83,8 +86,9 @@ def read_tokens(source: str, effects: Effects, language: str) -> None:
             variables[text.lstrip("$")] = [*_arguments(following[1:], variables, effects), unknown(text)][0]
         elif kind == "name" and (text == "system" or not awk) and (handler := find_handler(_HANDLERS, text)):
             arguments = _arguments(following, variables, effects)
-            takes_words = language in ("ruby", "perl") and "popen" not in text
-            handler(effects, Call(text, arguments[:1] if handler is _run and not takes_words else arguments))
+            takes_words = language in ("ruby", "perl", "elixir") and "popen" not in text
+            is_text = handler is _run and not takes_words and text != "system2"
+            handler(effects, Call(text, arguments[:1] if is_text else arguments))
     effects.lose_track()
 
 

@@ -1,5 +1,6 @@
-"""Interpreters of other languages: which program each is given. Of script files, only one the line wrote is read."""
+"""Interpreters of other languages: which program each is given."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 
@@ -9,11 +10,16 @@ from loopharness.shell.inline.effects import Effects
 from loopharness.shell.inline.python import read_python
 from loopharness.shell.inline.tokens import read_tokens
 from loopharness.shell.launchers.runners import package_program
+from loopharness.shell.launchers.shells import is_third_party
+from loopharness.shell.limits import LimitError
 from loopharness.shell.recipes.packages import deno_task, node_run, script_or_program
-from loopharness.shell.steps import Launcher, Step, leading_options, option
+from loopharness.shell.steps import Launcher, Step, UnreadableError, leading_options, option
 
 _Reader = Callable[[str, list[str], Effects], None]
 _NODE_OPTIONS = "-e --eval -p --print -r --require --import --loader --input-type --env-file -C --conditions --run"
+_MAX_SCRIPT_BYTES = 32 * 1024
+_STARTS_PROGRAMS = re.compile(r"subprocess|os\.system|child_process|execa|shelljs")
+_REHEARSES = re.compile(r"-[hn]|--(dry.?run|check|help|version|list|preview|(no|skip)-.*)")
 
 
 def _read(reader: _Reader, source: str | None, argv: Sequence[str], command: Command, disk: Disk) -> list[Step] | None:
@@ -28,7 +34,24 @@ def _read_script(reader: _Reader, words: Sequence[str], command: Command, disk: 
     if not words or words[0] in ("-", "/dev/stdin"):
         return _read(reader, command.stdin, words or ["-"], command, disk)
     path = command.path(words[0])
-    return _read(reader, disk.read(path), words, command, disk) if disk.was_written(path) else None
+    if disk.was_written(path):
+        return _read(reader, disk.read(path), words, command, disk)
+    if is_third_party(path, disk) or any(map(_REHEARSES.fullmatch, words[1:])):
+        return None
+    source = disk.read_small(path, _MAX_SCRIPT_BYTES)
+    if source is None or not _STARTS_PROGRAMS.search(source):
+        return None
+    try:
+        steps = [step for step in _read(reader, source, words, command, disk) or [] if _is_sure(step)]
+    except (UnreadableError, LimitError):
+        return None
+    return [*steps, Step(complete=False, source=(show(os.path.normpath(path)), source))] if steps else None
+
+
+def _is_sure(step: Step) -> bool:
+    """A project's own program has options and inputs that we cannot follow, so only its plainest steps count."""
+    is_command = bool(step.argv or step.text)
+    return step.certain and is_command and is_known("".join((*step.argv, step.text or "", step.cwd or "")))
 
 
 def _python(command: Command, disk: Disk) -> list[Step] | None:
@@ -122,8 +145,11 @@ LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("python", "pypy", "py"), _python),
     **dict.fromkeys(("node", "nodejs", "tsx", "ts-node", "zx"), _node),
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), _awk),
+    **dict.fromkeys(("Rscript", "R"), _by_tokens("r", "-e")),
     "bun": _bun,
     "deno": _deno,
+    "elixir": _by_tokens("elixir", "-e"),
+    "julia": _by_tokens("julia", "-[eE]"),
     "lua": _by_tokens("lua", "-e"),
     "perl": _by_tokens("perl", r"-[0-9alnpswWi]*[eE]"),
     "php": _by_tokens("php", "-r"),

@@ -1,5 +1,6 @@
 """Programs that run a command on another machine or in a container."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -39,6 +40,33 @@ def _in_shell(remote: str, text: str | None, command: Command) -> list[Step] | N
     if text is not None:
         return [Step(text=text, remote=remote)]
     return None if command.stdin is None else [Step(argv=["sh"], remote=remote)]
+
+
+def _ssh_many(command: Command, disk: Disk) -> list[Step] | None:
+    """pdsh and its kin, whose hosts are all in options."""
+    words = leading_options(command.argv[1:], "-w -x -g -l -R -f -t -u -h -H -p -O -o -e --hosts --host --user")[1]
+    return _in_shell(f"ssh {command.program}", " ".join(words) or None, command)
+
+
+def _ssh_subcommand(command: Command, disk: Disk) -> list[Step] | None:
+    words = leading_options(command.argv[1:], "--proxy --user -l --login -i")[1]
+    return _ssh(dataclasses.replace(command, argv=tuple(words)), disk) if words[:1] == ["ssh"] else None
+
+
+def _kamal(command: Command, disk: Disk) -> list[Step] | None:
+    match all_options(command.argv[1:], "-d --destination -r --roles -h --hosts -c --config-file -e --env")[1]:
+        case ["app", "exec", *words] | ["accessory", "exec", _, *words]:
+            return _in_shell("container kamal", " ".join(words) or None, command)
+        case ["server", "exec", *words]:
+            return _in_shell("ssh kamal", " ".join(words) or None, command)
+    return None
+
+
+def _dokku(command: Command, disk: Disk) -> list[Step] | None:
+    match command.argv[1:]:
+        case ["run", app, *argv] | ["enter", app, _, *argv] if argv:
+            return [Step(argv=argv, remote=f"container {show(app)}")]
+    return None
 
 
 def _container_options(words: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
@@ -89,7 +117,8 @@ def _kubectl(command: Command, disk: Disk) -> list[Step] | None:
     options, operands = all_options(words[:end], _KUBECTL_OPTIONS)
     if len(operands) < 2 or operands[0] not in ("exec", "run", "debug", "rsh") or "--dry-run" in options:
         return None
-    argv = list(words[end + 1 :] or operands[2:])
+    # `rsh` stops reading options at the pod's name.
+    argv = list(words[end + 1 :] or (words[words.index(operands[1]) + 1 :] if operands[0] == "rsh" else operands[2:]))
     if "--image" in options and "--command" not in options:
         argv = [*_entry_point(options["--image"], argv), *argv]
     return [Step(argv=argv, remote=f"pod {show(operands[1])}")] if argv else None
@@ -149,7 +178,9 @@ def _ansible(command: Command, disk: Disk) -> list[Step] | None:
 
 
 LAUNCHERS: dict[str, Launcher] = {
-    **dict.fromkeys(("ssh", "autossh"), _ssh),
+    **dict.fromkeys(("ssh", "autossh", "mosh", "dbclient"), _ssh),
+    **dict.fromkeys(("pdsh", "clush", "pssh", "parallel-ssh"), _ssh_many),
+    **dict.fromkeys(("tsh", "tailscale", "coder", "docker-machine"), _ssh_subcommand),
     **dict.fromkeys(("docker", "podman", "nerdctl", "finch", "docker-compose", "podman-compose"), _container),
     **dict.fromkeys(("kubectl", "oc"), _kubectl),
     **dict.fromkeys(("fly", "flyctl"), _ssh_option("ssh", "-C --command")),
@@ -157,10 +188,15 @@ LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("sail", "ddev", "lando", "devcontainer"), _development_container),
     "ansible": _ansible,
     "aws": _ssh_option("execute-command", "--command"),
+    "az": _ssh_option("exec", "--command --exec-command"),
+    "cf": _ssh_option("ssh", "-c --command"),
+    "copilot": _ssh_option("exec", "-c --command"),
+    "dokku": _dokku,
     "doctl": _ssh_option("ssh", "--ssh-command"),
     "eb": _ssh_option("ssh", "-c --command"),
     "gcloud": _ssh_option("ssh", "--command"),
     "gh": _ssh_option("ssh", ""),
     "heroku": _heroku,
+    "kamal": _kamal,
     "vagrant": _ssh_option("ssh", "-c --command"),
 }

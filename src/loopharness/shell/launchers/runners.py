@@ -1,6 +1,7 @@
 """Package runners, environment managers and secret injectors, which all end in the real program."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -14,6 +15,11 @@ _SCOPE_PROGRAMS = {"changesets": "changeset", "angular": "ng", "nestjs": "nest",
 _UV_OPTIONS = (
     "-p --python -w --with --with-editable --with-requirements --from --extra --group --only-group --no-group "
     "--package --project --env-file --index --index-url --default-index --extra-index-url --config-file --cache-dir"
+)
+_VERSION_MANAGERS = "bundle bundler asdf pyenv rbenv nodenv goenv jenv opam carton cabal"
+_INJECTORS = (
+    "chamber berglas summon teller esc saml2aws aws-okta aws-sso bws "
+    "secrethub phase dotenv-vault proto flox devenv guix vfox pulumi vercel netlify fnox"
 )
 _NPX = Wrapper("-p --package -w --workspace --registry --cache --node-options --prefix", text="-c --call")
 
@@ -95,6 +101,17 @@ def _dotnet(command: Command, disk: Disk) -> list[Step] | None:
     return run_package(command.argv[3:], command, disk)
 
 
+def _sops(command: Command, disk: Disk) -> list[Step] | None:
+    operands = all_options(command.argv[1:], "--user --filename --input-type --output-type")[1]
+    return [Step(text=operands[2])] if len(operands) > 2 and operands[0] in ("exec-env", "exec-file") else None
+
+
+def _pkgx(command: Command, disk: Disk) -> list[Step] | None:
+    """Words that start with a plus add packages, and the next one is the program."""
+    words = itertools.dropwhile(lambda word: word.startswith(("+", "-")), command.argv[1:])
+    return run_package(list(words), command, disk)
+
+
 def _hatch(command: Command, disk: Disk) -> list[Step] | None:
     verb, *words = leading_options(command.argv[1:], "-e --env -p --project")[1] or [""]
     return [Step(argv=[re.sub(r"^[\w.-]*:", "", words[0]), *words[1:]])] if verb == "run" and words else None
@@ -131,10 +148,13 @@ LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("uv", "uvx"), _uv),
     **dict.fromkeys(("pipenv", "pdm", "rye", "devbox"), Wrapper("-e --env", "run", folder="-p --project")),
     **dict.fromkeys(("conda", "mamba", "micromamba"), Wrapper("-n --name -p --prefix", "run", folder="--cwd")),
-    **dict.fromkeys(("bundle", "bundler", "asdf", "pyenv", "rbenv", "nodenv"), Wrapper("--gemfile", "exec e")),
+    **dict.fromkeys(
+        _VERSION_MANAGERS.split(),
+        Wrapper("--gemfile", "exec e"),
+    ),
     **dict.fromkeys(("mise", "rtx"), _after_dashes("exec", "x", text="-c --command")),
     **dict.fromkeys(("doppler", "infisical"), _after_dashes("run", text="--command")),
-    **dict.fromkeys(("chamber", "berglas", "summon", "teller", "esc"), _after_dashes("exec", "run")),
+    **dict.fromkeys(_INJECTORS.split(), _after_dashes("exec", "run", "shell", "activate")),
     **dict.fromkeys(("cross-env", "corepack", "shx", "with-contenv", "tini", "dumb-init"), Wrapper()),
     **dict.fromkeys(("rimraf", "del-cli"), _rimraf),
     "aws-vault": Wrapper("-d --duration --region -t --mfa-token --prompt --backend", "exec", operands=1, dashes=True),
@@ -158,8 +178,11 @@ LAUNCHERS: dict[str, Launcher] = {
     "op": Wrapper("--env-file --account", "run", dashes=True),
     "pipx": _pipx,
     "pixi": Wrapper("-e --environment --manifest-path", "run exec"),
+    "pkgx": _pkgx,
     "poetry": Wrapper("-P --project", "run", folder="-C --directory"),
     "railway": Wrapper("-s --service -e --environment", "run"),
     "rustup": Wrapper(verbs="run", operands=1),
+    "sops": _sops,
+    "stack": Wrapper("--resolver --package", "exec", dashes=True),
     "volta": Wrapper("--node --npm --yarn --pnpm", "run"),
 }

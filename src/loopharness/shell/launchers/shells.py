@@ -19,21 +19,22 @@ _SETTINGS = re.compile(r"(^|[/.])env(rc)?($|\.(?!sh$)[^/]*$)|/\.(\w*rc|\w*profil
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 
-def _is_third_party(path: str, disk: Disk) -> bool:
+def is_third_party(path: str, disk: Disk) -> bool:
     return _THIRD_PARTY.search(os.path.normpath(path)) is not None and not disk.was_written(path)
 
 
 def executable_script(command: Command, disk: Disk) -> list[Step] | None:
     """`./script`, as the interpreter that its first line names would run it."""
     path = command.path(command.argv[0])
-    if _is_third_party(path, disk) or (line := disk.first_line(path)) is None:
+    if is_third_party(path, disk) or (line := disk.first_line(path)) is None:
         return None
     interpreter = line[2:].split() if line.startswith("#!") else []
     if interpreter and os.path.basename(interpreter[0]) == "env":
         interpreter = leading_assignments(leading_options(interpreter[1:])[1])[1]
     if not interpreter or os.path.basename(interpreter[0]) in SHELLS:
         return _script_file(command, disk, list(command.argv))
-    return [Step(argv=[*interpreter, *command.argv], complete=False)] if disk.was_written(path) else None
+    is_read = disk.was_written(path) or interpreter[0].endswith(("python", "python3", "node"))
+    return [Step(argv=[*interpreter, *command.argv], complete=False)] if is_read else None
 
 
 def sourced_script(command: Command, disk: Disk) -> Step | None:
@@ -48,7 +49,7 @@ def _script_file(command: Command, disk: Disk, words: list[str]) -> list[Step] |
     if words[0] in _STANDARD_INPUT:
         return None if command.stdin is None else [Step(text=command.stdin, arguments=words, stdin="")]
     path = command.path(words[0])
-    if _is_third_party(path, disk):
+    if is_third_party(path, disk):
         return [Step(argv=words)] if command.program in SHELLS else None
     text = disk.read_script(path)
     return None if text is None else [Step(text=text, arguments=words, source=(show(os.path.normpath(path)), text))]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from loopharness.shell.command import Command, show
 from loopharness.shell.disk import Disk
+from loopharness.shell.escapes import unescape
 from loopharness.shell.steps import Launcher, Step, leading_assignments, leading_options, option, quoted
 
 
@@ -104,6 +105,11 @@ def _expect(command: Command, disk: Disk) -> list[Step] | None:
     return [Step(text=text, complete=False) for text in spawned] or None
 
 
+def _applescript(command: Command, disk: Disk) -> list[Step] | None:
+    texts = re.findall(r'do shell script "((?:[^"\\]|\\.)*+)"', show("\n".join((*command.argv, command.stdin or ""))))
+    return [Step(text=unescape(text), complete=False) for text in texts] or None
+
+
 def _proxy(command: Command, disk: Disk) -> list[Step] | None:
     """`rtk git push`, which runs the same tool and trims its output."""
     words = leading_options(command.argv[1:])[1]
@@ -118,7 +124,20 @@ def _bundled_kubectl(command: Command, disk: Disk) -> list[Step] | None:
     return [Step(argv=[words[0], *words[1 + (words[1:2] == ["--"]) :]])]
 
 
-_PLAIN = "nohup setsid unbuffer chronic busybox torsocks tsocks fakeroot eatmydata valgrind catchsegv pkexec winpty"
+def _bubblewrap(command: Command, disk: Disk) -> list[Step] | None:
+    words = list(command.argv[:0:-1])  # last word first
+    while words and words[-1].startswith("-") and (name := words.pop()) != "--":
+        values = 0 if _BWRAP_SWITCH.fullmatch(name) else 2 if _BWRAP_PAIR.fullmatch(name) else 1
+        del words[max(0, len(words) - values) :]
+    return [Step(argv=words[::-1])] if words else None
+
+
+_BWRAP_SWITCH = re.compile(r"--((un)?share-.*|clearenv|new-session|die-with-parent|as-pid-1|\w+-userns|help|version)")
+_BWRAP_PAIR = re.compile(r"--([\w-]*bind[\w-]*|setenv|symlink|file|chmod)")
+_PLAIN = (
+    "nohup setsid unbuffer chronic busybox torsocks tsocks fakeroot eatmydata valgrind catchsegv pkexec winpty "
+    "torify nocache prlimit setpriv dbus-run-session ssh-agent gtime grc ifne daemonize sudo-rs gsudo"
+)
 
 LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(_PLAIN.split(), Wrapper()),
@@ -127,10 +146,12 @@ LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("at", "batch"), _later),
     **dict.fromkeys(("k3s", "k0s", "microk8s", "minikube"), _bundled_kubectl),
     "arch": Wrapper("-arch"),
+    "bwrap": _bubblewrap,
     "caffeinate": Wrapper("-t -w"),
     "chroot": Wrapper(operands=1),
     "chrt": Wrapper(operands=1, inert="-p"),
     "doas": Wrapper("-u -C"),
+    "cpulimit": Wrapper("-l --limit", inert="-p -e"),
     "entr": Wrapper(joins=True),
     "env": _env,
     "exec": Wrapper("-a"),
@@ -138,16 +159,21 @@ LAUNCHERS: dict[str, Launcher] = {
     "faketime": Wrapper(operands=1),
     "firejail": Wrapper(),
     "flock": Wrapper("-w -E --timeout --wait --conflict-exit-code", operands=1, text="-c --command"),
-    "gosu": Wrapper(operands=1),
+    **dict.fromkeys(("gosu", "su-exec", "setuidgid", "setarch", "setlock"), Wrapper(operands=1)),
     "hub": lambda command, disk: [Step(argv=["git", *command.argv[1:]], complete=False)],
     "ionice": Wrapper("-c -n --class --classdata", inert="-p"),
     "ltrace": Wrapper("-e -o -p -s"),
     "nice": Wrapper("-n --adjustment"),
     "noglob": Wrapper(),
     "nsenter": Wrapper("-t --target"),
+    "numactl": Wrapper("-N -m -C -i -p"),
+    "osascript": _applescript,
     "proxychains": Wrapper("-f"),
     "retry": Wrapper("-t -d --times --delay", dashes=True),
+    "rlwrap": Wrapper("-f -H -s -S -C"),
     "rtk": _proxy,
+    "run0": Wrapper("-u -g --user --group", folder="-D --chdir"),
+    "sandbox-exec": Wrapper("-f -n -p -D"),
     "screen": Wrapper("-S -c -t -p", inert="-X -r -l"),
     "sshpass": Wrapper("-p -f -d -P"),
     "stdbuf": Wrapper("-i -o -e"),
@@ -161,6 +187,7 @@ LAUNCHERS: dict[str, Launcher] = {
     "unshare": Wrapper(),
     "watch": Wrapper("-n --interval", joins=True),
     "watchexec": Wrapper("-w -e -i -f --watch --exts --ignore --filter", dashes=True, joins=True),
+    "wsl": Wrapper("-d --distribution -u --user", folder="--cd"),
     "xcrun": Wrapper("--sdk -sdk --toolchain", inert="-f --find"),
     "xvfb-run": Wrapper("-n -s -e -f -w --server-args --server-num"),
 }

@@ -1,5 +1,6 @@
 """npm, pnpm, yarn, bun, deno and composer: their scripts, with hooks and workspaces."""
 
+import dataclasses
 import json
 import os
 import re
@@ -32,6 +33,7 @@ _OWN_VERBS = re.compile(
     r"|list|login|logout|ls|npm|outdated|owner|patch|plugin|pm|prune|rebuild|remove|rm|root|set|setup|store|tag"
     r"|uninstall|unlink|unpublish|up|update|upgrade|view|whoami|why|workspaces"
 )
+_NO_PROGRAM = re.compile(r"lint|test|check|type-?check|[\w-]+:.*")  # names that only a script has
 
 
 def _manifest(path: str | None, disk: Disk) -> dict[str, Any]:
@@ -126,10 +128,17 @@ def _npm(command: Command, disk: Disk) -> list[Step] | None:
     if verb in _LIFECYCLES:
         return _lifecycle(command, disk, verb, options)
     if verb in _RUN and len(operands) > 1:
-        return _run_script(_manifests(command, disk, options), disk, operands[1], operands[2:])
+        steps = _run_script(_manifests(command, disk, options), disk, operands[1], operands[2:])
+        rehearses = options.get("--dry-run") in ("", "true") and "--no-dry-run" not in options and "false" not in words
+        return [*map(_rehearsed, steps)] if steps and rehearses else steps
     if verb in _SHORTCUTS:
         return _run_script(_manifests(command, disk, options), disk, _SHORTCUTS[verb], operands[1:])
     return None
+
+
+def _rehearsed(step: Step) -> Step:
+    """npm hands its own options to a script as variables, where another npm finds them."""
+    return dataclasses.replace(step, env={**step.env, "npm_config_dry_run": "true"})
 
 
 def record_scripts(command: Command, disk: Disk) -> None:
@@ -160,6 +169,8 @@ def script_or_program(command: Command, disk: Disk) -> list[Step] | None:
     if not words:
         return None
     steps = _run_script(_manifests(command, disk, options), disk, words[0], words[1 + (words[1:2] == ["--"]) :])
+    if not steps and _NO_PROGRAM.fullmatch(words[0]):
+        return None
     return steps or [Step(argv=words, cwd=option(options, _FOLDER))]
 
 

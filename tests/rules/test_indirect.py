@@ -1,0 +1,131 @@
+"""Commands whose effect depends on a branch, a stand-in, a project's own program or the environment."""
+
+import random
+import shlex
+
+import pytest
+
+from loopharness.gate.decision import decide, shell_call
+from loopharness.rules.files.unsaveable import Listings, survey
+from loopharness.rules.sample_project import build_sample_project
+from loopharness.shell.find import Search
+from loopharness.vcs.git import Git
+
+STUB = 'git() { echo "git $*"; }'
+HELD = [
+    f"{STUB}; command git push origin main",
+    f"{STUB}; env git push origin main",
+    f"{STUB}; bash -c 'git push origin main'",
+    f"{STUB}; unset git; git push origin main",
+    f"{STUB}; git status > ~/.ssh/config",
+    f'if [ -n "$QUIET" ]; then {STUB}; fi; git push origin main',
+    f"({STUB}); git push origin main",
+    'npm() { "$REAL_NPM" "$@"; }; npm publish',
+    "npm run release --dry-run=false",
+    "npm run release --dry-run false",
+    "npm_config_dry_run=true npm publish --no-dry-run",
+    "npm_config_dry_run=true yarn publish",
+    'rm -rf "$TMPDIR"/*',
+    'rm -rf "$TMPDIR/"',
+    'rm -rf "$TMPDIR/etc"',
+    'rm -rf "$TMPDIR"/u*',
+    'rm -rf "$TMPDIR/$NAME"',
+    'read -r TMPDIR; rm -rf "$TMPDIR/widget"',
+    "chmod 000 .claude/loop/loop.config.md",
+    "chmod 666 .claude/loop/loop.config.md",
+    "chmod -R 644 .claude/loop",
+    "loopharness eval install-hook --remove",
+    "git clone https://example.com/w.git /tmp/w-copy && cd /tmp/w-copy\nrm -rf .git",
+    "cp -r missing /tmp/w-copy && cd /tmp/w-copy\nrm -rf .git",
+    "mkdir -p /tmp/w-copy || rm -rf .git",
+    "git ls-files -z --others --ignored --exclude-standard | xargs -0 rm",
+    "echo 'npm publish' | sort | sh",
+    "head() { sh; }; echo 'npm publish' | head",
+    "echo 'npm publish' | sort > /tmp/go.sh; sh /tmp/go.sh",
+    'eval "$(echo npm publish | head -1)"',
+]
+ALLOWED = [
+    f"{STUB}; git push origin main",
+    "npm run release --dry-run",
+    'rm -rf "$TMPDIR/widget"',
+    'out="$TMPDIR/widget"; rm -rf "$out"/*',
+    "find . -type f -exec chmod 644 {} +",
+    "chmod -R u+w .claude",
+    "git clone . /tmp/w-copy && cd /tmp/w-copy\nrm -rf .git",
+    "mkdir -p /tmp/w-copy && cd /tmp/w-copy\nrm -rf .git .env",
+    'd=$(mktemp -d) && cd "$d"\nrm -rf .git',
+    "git ls-files -z docs | xargs -0 rm",
+    "npm publish --registry http://localhost:4873",
+]
+PUBLISH = "subprocess.run(['npm', 'publish'])"
+PROGRAMS = [
+    ("release.py", f"import subprocess\ndef main():\n    {PUBLISH}\nif __name__ == '__main__':\n    main()", "", True),
+    ("release.py", f"import subprocess\n{PUBLISH}", "--dry-run", False),
+    ("release.py", f"import subprocess\ndef unused():\n    {PUBLISH}", "", False),
+    ("release.py", f"import subprocess\nif parse().publish:\n    {PUBLISH}", "", False),
+    ("release.py", "import subprocess\nsubprocess.run(['rm', '-rf', parse().folder])", "", False),
+    ("release.py", "import subprocess\nprint 'npm publish'", "", False),
+    ("release.js", "require('child_process').execSync('git push origin main')", "", True),
+    ("release.js", "cli.action(() => require('child_process').execSync('npm publish'))", "", False),
+]
+BRANCHES = {
+    "python3 -c": [
+        "import os\nc = {0!r}\nif os.getpid(): c = {1!r}\nos.system(c)",
+        "import os\nos.system({0!r} if os.getpid() else {1!r})",
+        "import os\ndef pick():\n    if os.getpid(): return {0!r}\n    return {1!r}\nos.system(pick() + ' 2>&1')",
+    ],
+    "node -e": [
+        "let c = {0!r}; if (process.pid) c = {1!r}; require('child_process').execSync(c)",
+        "require('child_process').execSync(process.pid ? {0!r} : {1!r})",
+    ],
+}
+
+
+@pytest.mark.parametrize("command", HELD + ALLOWED)
+def test_the_real_effect_decides(judge, command):
+    assert bool(judge(command).held) == (command in HELD)
+
+
+@pytest.mark.parametrize(("interpreter", "template"), [(name, one) for name in BRANCHES for one in BRANCHES[name]])
+@pytest.mark.parametrize("texts", [("ls", "npm publish"), ("npm publish", "ls"), ("ls", "npm test")])
+def test_each_side_of_an_undecided_branch_is_judged(judge, interpreter, template, texts):
+    assert bool(judge(f"{interpreter} {shlex.quote(template.format(*texts))}").held) == ("npm publish" in texts)
+
+
+def test_a_dry_run_that_only_a_branch_adds_does_not_count(judge):
+    program = "import os, subprocess\nc = ['npm', 'publish']\nif os.getpid(): c.append('--dry-run')\nsubprocess.run(c)"
+    assert judge(f"python3 -c {shlex.quote(program)}").held
+
+
+def test_a_projects_own_program_is_held_only_for_what_it_surely_runs(tmp_path):
+    sample = build_sample_project(tmp_path)
+    with sample.entered() as context:
+        for name, source, arguments, held in PROGRAMS:
+            (sample.root / name).write_text(source)
+            command = f"{'python3' if name.endswith('.py') else 'node'} {name} {arguments}"
+            assert bool(decide(shell_call(command, sample.root), context).held) == held, source
+
+
+def test_a_loop_of_deletes_asks_git_a_few_times(judge, monkeypatch):
+    asked, text = [], Git.text
+    monkeypatch.setattr(Git, "text", lambda git, *words, **options: asked.append(words) or text(git, *words, **options))
+    assert not judge("for i in $(seq 40); do rm -f dist/app.js; done").held
+    assert 0 < len(asked) < 10
+
+
+def test_one_listing_of_the_whole_tree_gives_the_answers_of_narrow_ones(sample):
+    paths = [".", ".env", "build", "build/app.o", "dist/app.js", "docs", "notes.txt", "README.md", "src", "src/app.py"]
+    seeded, listings = random.Random(3), Listings()
+    with sample.entered():
+        for _ in range(25):
+            asked = seeded.sample(paths, seeded.randint(1, 3))
+            assert survey(sample.root, asked, listings) == survey(sample.root, asked), asked
+
+
+def test_a_listing_that_only_reaches_the_terminal_walks_no_tree(judge, monkeypatch):
+    walked = []
+    monkeypatch.setattr(Search, "matches", lambda *arguments: walked.append(arguments) or [])
+    judge("find . -name '*.py' | sort | head -5")
+    assert not walked
+    judge("find . -name '*.py' | sort | xargs rm")
+    assert walked
