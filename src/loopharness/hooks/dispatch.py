@@ -1,6 +1,7 @@
 """A payload in, a hook's answer out: decode it, let each feature handle it in order, and encode the reply."""
 
 import contextlib
+import functools
 import importlib
 import json
 import os
@@ -16,11 +17,9 @@ from loopharness.hooks import last_resort
 from loopharness.project import find_project
 from loopharness.support.errors import HarnessError
 from loopharness.support.files import write_atomic
+from loopharness.support.locations import PACKAGE
 from loopharness.support.records import Model
 from loopharness.support.secrets import redact
-
-# Each module has `decode(payload) -> Event | None` and `encode(payload, reply) -> str`.
-HOSTS = {"claude-code": "loopharness.hosts.claude_hooks", "opencode": "loopharness.hosts.opencode_hooks"}
 
 # Each module has HANDLERS, and may have `preload()`. At a turn's end this order is: grade and commit, verify, push,
 # start evals. The gate is last so that it never spends an approval on a call that another feature then refuses.
@@ -44,7 +43,7 @@ def answer(host: str, raw: bytes) -> tuple[int, str, str]:
     """The exit status, stdout and stderr of one hook call."""
     context = None
     try:
-        adapter = importlib.import_module(HOSTS[host])
+        adapter = _adapter(host)
         try:
             payload = _parse(raw)
             event = adapter.decode(payload)
@@ -84,14 +83,21 @@ def preload() -> None:
 
 def rehearse() -> None:
     """Go through the motions of a call, with no effect."""
-    importlib.import_module(HOSTS["claude-code"]).decode(_parse(_TYPICAL_PAYLOAD))
+    _adapter("claude-code").decode(_parse(_TYPICAL_PAYLOAD))
     find_project(Path("/nonexistent"))
     for module in _modules():
         getattr(module, "rehearse", lambda: None)()
 
 
+def _adapter(host: str) -> ModuleType:
+    """It has `decode(payload) -> Event | None` and `encode(payload, reply) -> str`."""
+    return importlib.import_module(f"loopharness.hosts.{host.partition('-')[0]}_hooks")
+
+
+@functools.cache
 def _modules() -> list[ModuleType]:
-    return [importlib.import_module(name) for name in (*HOSTS.values(), *FEATURES)]
+    hosts = [file.name.removesuffix("_hooks.py") for file in PACKAGE.glob("hosts/*_hooks.py")]
+    return [*map(_adapter, sorted(hosts)), *map(importlib.import_module, FEATURES)]
 
 
 def _parse(raw: bytes) -> Any:
