@@ -14,6 +14,7 @@ from loopharness.support.records import Record
 LOOP_FOLDER = ".claude/loop"
 CONFIG_NAME = "loop.config.md"
 MARKERS_IGNORE_RULE = ".claude/loop/.*"
+_PLAIN_NAME = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,7 @@ class Project:
 
     def session_dir(self, session: str) -> Path:
         """Where features keep notes on one session. The id comes from a payload, so it is not trusted as a path."""
-        plain = re.fullmatch(r"[\w-]{1,80}", session, re.ASCII)
-        return self.sessions_dir / (session if plain else _digest(session))
+        return self.sessions_dir / (session if _PLAIN_NAME.fullmatch(session) else _digest(session))
 
     def first_time(self, topic: str) -> bool:
         """True once per project for each `topic`: for what a person should be told only once."""

@@ -1,7 +1,9 @@
 """Imports take most of a command's time, and would take most of a hook's."""
 
+import importlib.util
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -74,3 +76,11 @@ def test_everyday_hook_calls_load_nothing_that_the_resident_has_not(project):
     assert {status for status, _, _ in served["answers"]} == {0}
     assert "R1" in served["answers"][-2][1]
     assert served["loaded"] == []
+
+
+def test_a_damaged_cache_of_the_client_changes_no_answer(plugin):
+    assert plugin.before_bash("ls").silent
+    cache = Path(importlib.util.cache_from_source(plugin.root / "src/loopharness/hooks/client.py"))
+    cache.write_bytes(cache.read_bytes()[:40])
+    assert "Held by" in plugin.before_bash("npm publish").reason
+    assert plugin.before_bash("ls").silent

@@ -106,6 +106,7 @@ def _stand_by(listener: socket.socket, parent: socket.socket, code: list[str], v
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if not select.select([listener], [], [], 0)[0]:
             dispatch.rehearse()  # copies the pages that a call will touch, while nobody waits
+            _version(code)
         if parent not in select.select([listener, parent], [], [])[0]:
             connection, _ = listener.accept()
             listener.close()
