@@ -33,6 +33,8 @@ RULES = (
         words=(
             "aws * delete|delete-*|batch-delete-*|admin-delete-*|force-delete-*|terminate-*|purge-*|deregister-*",
             "aws * destroy-*|remove-*|release-*|close-account|schedule-key-deletion|disable-key|leave-organization",
+            "aws * dispose-*",
+            "aws ec2 cancel-spot-fleet-requests --terminate-instances",
             "aws s3 rm|rb",
             "aws s3 mv s3://*",
         ),
@@ -48,6 +50,13 @@ RULES = (
             "aws s3 rm s3://b/k --dryrun",
             "aws --endpoint-url http://localhost:4566 s3 rb s3://b",
         ),
+    ),
+    destroys(
+        id="aws.delete-items",
+        words="aws dynamodb batch-write-item|transact-write-items",
+        when=lambda match: _is_real(match) and any('"Delete' in word for word in match.command.argv),
+        hits=("""aws dynamodb batch-write-item --request-items '{"t": [{"DeleteRequest": {}}]}'""",),
+        misses=("""aws dynamodb batch-write-item --request-items '{"t": [{"PutRequest": {}}]}'""",),
     ),
     destroys(
         id="aws.sync-delete",
@@ -75,6 +84,7 @@ RULES = (
             "aws * put-*-policy|attach-*-policy|put-bucket-*|change-resource-record-sets|set-desired-capacity",
             "aws * start-instance-refresh|start-pipeline-execution|swap-environment-cnames|rebuild-environment",
             "aws * put-secret-value|rotate-secret|authorize-security-group-*",
+            "aws * create-*-deployment|put-object-acl|reset-db-*|admin-disable-*",
             "aws ssm send-command|put-parameter",
             "aws amplify start-job",
             "aws cloudformation cancel-update-stack|continue-update-rollback",
@@ -100,7 +110,7 @@ RULES = (
     ),
     sends(
         id="aws.message",
-        words=("aws ses|sesv2|pinpoint* send-*", "aws sns publish|publish-batch", "aws sqs send-message*"),
+        words=("aws ses|sesv2|pinpoint*|chime* send-*", "aws sns publish|publish-batch", "aws sqs send-message*"),
         unless=_REHEARSALS,
         when=_is_real,
         hits=("aws ses send-email --to team@example.com", "aws sns publish --message hi"),

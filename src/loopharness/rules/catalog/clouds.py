@@ -111,6 +111,7 @@ RULES = (
             "az network nsg rule create",
             "az role assignment create",
             "doctl apps create",
+            "gcloud sql import",
             "doctl serverless deploy|undeploy",
             "gcloud compute instance-groups managed rolling-action",
             "az pipelines release create",

@@ -30,7 +30,7 @@ _JS_INERT = re.compile(
 )
 _MONGO_DESTROYS = re.compile(
     r"\.\s*(?:drop\w*|deleteMany|deleteOne|remove|findOneAndDelete|shutdownServer)\s*\(|\.updateMany\(\s*\{\s*\}"
-    r"|Command\(\s*\{\s*['\"]?(?:drop\w*|delete)\b"
+    r"|Command\(\s*\{\s*['\"]?(?:drop\w*|delete)\b|\{\s*delete(?:One|Many)\s*:"
 )
 _FLUSH = re.compile(r"flush(?:all|db|_all)\b", re.IGNORECASE)
 _CYPHER_DESTROYS = re.compile(r"\b(?:DELETE|DROP)\s", re.IGNORECASE)

@@ -29,7 +29,7 @@ def names_shipping(*words: str) -> bool:
 
 
 def _workflow_ships(match: Match) -> bool:
-    inputs = match.arguments.values("-f", "-F", "--field", "--raw-field", "--variables")
+    inputs = match.arguments.values("-f", "-F", "--field", "--raw-field", "--variables", "--name", "-p")
     return not all(map(is_known, match.rest[:1])) or names_shipping(*match.rest, *inputs)
 
 
@@ -119,7 +119,16 @@ RULES = (
     ),
     deploys(
         id="forge.workflow",
-        words=("gh workflow run", "glab ci|pipeline run|trigger"),
+        words=(
+            "gh workflow run",
+            "glab ci|pipeline run|trigger",
+            "gcloud builds triggers run",
+            "az pipelines run",
+            "aws codebuild start-build",
+            "bk|drone|woodpecker-cli build|pipeline create|promote|deploy",
+            "tkn pipeline start",
+            "argo submit",
+        ),
         when=_workflow_ships,
         why="The workflow's name or inputs say that it deploys or releases.",
         hits=("gh workflow run deploy.yml", "gh workflow run ci.yml -f environment=production", 'gh workflow run "$W"'),

@@ -105,7 +105,7 @@ RULES = (
         words=(
             "console doctrine:database:drop|doctrine:schema:drop|d:d:d|d:s:d -f|--force",
             "console doctrine:fixtures:load|d:f:l",
-            "symfony console doctrine:database:drop|doctrine:schema:drop -f|--force",
+            "symfony console doctrine:database:drop|doctrine:schema:drop|d:d:d|d:s:d -f|--force",
             "symfony console doctrine:fixtures:load",
             "phinx rollback",
             "console|doctrine-migrations doctrine:migrations:migrate|migrations:migrate first|prev|0",

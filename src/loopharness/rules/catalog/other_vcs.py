@@ -28,7 +28,7 @@ RULES = (
     ),
     Rule(
         id="vcs.publish",
-        words=("svn commit|ci|import", "p4 submit|obliterate", "cvs commit", "hg push", "fossil push"),
+        words=("svn commit|ci|import", "p4 submit|obliterate", "cvs commit", "hg|sl push", "fossil push"),
         unless="--dry-run",
         tier=Tier.IRREVERSIBLE,
         action=Action.PUSH,

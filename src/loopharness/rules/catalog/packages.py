@@ -111,14 +111,19 @@ RULES = (
     ),
     publishes(
         id="conda.publish",
-        words=("anaconda upload|remove|copy|move", "rattler-build|pixi upload|publish", "conan upload"),
+        words=(
+            "anaconda upload|remove|copy|move",
+            "rattler-build|pixi upload|publish",
+            "conan upload",
+            "conan remove -r|--remote",
+        ),
         unless="--dry-run",
         hits=("anaconda upload widget.tar.bz2", "conan upload widget/1.0 -r center"),
         misses=("anaconda search widget", "conan create ."),
     ),
     publishes(
         id="cargo.publish",
-        words=("cargo publish", "cargo +* publish", "cargo workspaces|ws publish", "wasm-pack publish"),
+        words=("cargo publish", "cargo +* publish", "cargo workspaces|ws|mono|component publish", "wasm-pack publish"),
         unless="-n --dry-run",
         instead="Check the package with `cargo publish --dry-run`.",
         hits=("cargo publish", "cargo +stable publish -p core"),
@@ -132,7 +137,12 @@ RULES = (
     ),
     publishes(
         id="gem.publish",
-        words=("gem push|yank", "gem owner -a|--add|-r|--remove", "rake ... release|release:*"),
+        words=(
+            "gem push|yank|release",
+            "gem bump -r|--release",
+            "gem owner -a|--add|-r|--remove",
+            "rake ... release|release:*",
+        ),
         hits=("gem push widget-1.3.0.gem", "gem yank widget -v 1.0", "rake build release"),
         misses=("gem build widget.gemspec", "rake build"),
     ),

@@ -84,7 +84,7 @@ RULES = (
     ),
     destroys(
         id="system.format",
-        words=f"{_FORMATTERS}|blkdiscard|pvcreate",
+        words=f"{_FORMATTERS}|blkdiscard|pvcreate|scrub|nwipe",
         unless="--dry-run",
         when=machine.names_a_device,
         why=_DATA_IS_GONE,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from urllib.parse import unquote_plus
 
 from loopharness.rules.catalog.forge_api import FORGE_URL
 from loopharness.rules.kinds import deploys, destroys, publishes, sends
@@ -31,10 +32,11 @@ _SENDS = _any_of(
     r"twilio\.com/.*/(?:Messages|Calls)|(?:nexmo|vonage)\.com|graph\.facebook\.com/.*/(?:messages|feed)|onesignal\.com",
     r"ntfy\.|pushover\.net|pushbullet\.com|events\.pagerduty\.com|opsgenie\.com|hooks\.zapier\.com|maker\.ifttt\.com",
     r"api\.(?:twitter|x)\.com/|/api/v1/(?:statuses|messages|chat\.postMessage)|/_matrix/.*/send/|webexapis\.com",
+    r"mailchannels\.net|mailersend\.com/v1/email|textbelt\.com|groupme\.com/v3/bots|/api/v4/posts|/message\?token=",
     r"repo\.createRecord|open\.(?:feishu\.cn|larksuite\.com)|oapi\.dingtalk\.com|api\.line\.me|/hooks/\w{20,}",
     r"^\$\{?\w*(?:WEBHOOK|(?:SLACK|DISCORD|TEAMS|TELEGRAM|MATTERMOST|CHAT)\w*(?:URL|HOOK))|^smtps?://",
 )
-_HOOK = _any_of(r"hooks?\b", r"HOOK_", r"NOTIF")
+_HOOK = _any_of(r"hooks?\b", r"HOOK_", r"NOTIF|SLACK|DISCORD|TEAMS")
 _MESSAGE = re.compile(r"\b(?:text|content|message|blocks|embeds)\W?\s*[:=]")
 _DEPLOYS_ALWAYS = _any_of(
     r"api\.render\.com/deploy/|vercel\.com/v\d+/integrations/deploy/|^\$\{?\w*(?:DEPLOY|BUILD)_?HOOK"
@@ -73,7 +75,8 @@ def _deletes(match: Match) -> bool:
     if not request.writes or request.goes_to(FORGE_URL) or request.goes_to(_SEARCH_HANDLE):
         return False
     if request.goes_to(_CLICKHOUSE):
-        return any(step.effect is Effect.DESTROYS for step in steps(request.body))
+        queries = [unquote_plus(url.partition("query=")[2]) for url in request.urls]
+        return any(step.effect is Effect.DESTROYS for step in steps(";".join((request.body, *queries))))
     # On this machine it is the app under development, unless the port is a database's.
     matters = request.goes_to(_SEARCH_SERVER) or not all(map(is_loopback, request.urls))
     return request.goes_to(_DELETES) or (request.method == "DELETE" and matters)

@@ -160,6 +160,7 @@ LAUNCHERS: dict[str, Launcher] = {
     "aws-vault": Wrapper("-d --duration --region -t --mfa-token --prompt --backend", "exec", operands=1, dashes=True),
     "concurrently": _concurrently,
     "cross-env-shell": Wrapper(joins=True),
+    "dart": Wrapper(verbs="run"),
     "direnv": Wrapper(verbs="exec", operands=1),
     "dotenv": _dotenv,
     "dotnet": _dotnet,
