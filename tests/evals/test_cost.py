@@ -33,6 +33,7 @@ def test_cost_comes_from_the_override_the_host_or_the_library(skill, tmp_path):
     skill.case()
     assert usd(0.25) == 0.25
     assert usd(0.25, **price_file(tmp_path)) == pytest.approx(0.003)
+    assert skill.run("--command", costing(1), env=price_file(tmp_path)).case["cost"]["output_per_mtok_usd"] == 10
     assert usd(None, EVAL_MODEL="anthropic/claude-haiku-4-5") == pytest.approx(0.0015)
     assert usd(None, EVAL_MODEL="acme/m1") is None
     assert skill.run().case["cost"].items() >= {"usd": None, "reason": "unmeasured"}.items()
@@ -65,6 +66,32 @@ def test_the_first_trials_of_unknown_cost_do_not_overrun_a_chosen_budget(skill):
     for number in range(8):
         skill.case(id=f"c{number}")
     assert skill.run("--budget=1.5", "--jobs=8", "--command", costing(0.7)).json["summary"]["total_cost_usd"] == 1.4
+
+
+def test_a_command_that_is_given_a_key_does_not_overrun_the_default_budget(skill):
+    for number in range(4):
+        skill.case(id=f"c{number}")
+    ran = skill.run("--command", costing(0.7), env={"ANTHROPIC_API_KEY": "dummy-key"})
+    assert ran.json["summary"]["total_cost_usd"] == 1.4
+    shown = skill.eval("run", "--skill=bills", "--command", costing(0.7)).stdout
+    assert (shown.count("Raise EVAL_BUDGET_USD"), "ERROR: c0, c1, c2, c3" in shown) == (1, True)
+
+
+def test_a_command_that_never_reported_a_cost_starts_in_parallel(skill, tmp_path):
+    skill.case(id="a").case(id="b").run()
+    meet = f"touch {tmp_path}/here-$$; until [ $(ls {tmp_path} | grep -c here-) = 2 ]; do sleep 0.01; done; echo TOTAL"
+    ran = skill.run("--command", meet, env={"ANTHROPIC_API_KEY": "dummy-key", "EVAL_MAX_SECONDS": "20"})
+    assert ran.json["verdict"] == "PASS"
+
+
+def test_the_default_budget_covers_a_first_baseline_and_two_runs(skill):
+    for number in range(5):
+        skill.case(id=f"c{number}")
+    paid = ("--command", costing(0.08), "-j1")
+    assert [case["trials"] for case in skill.baseline("--dry-run", "--json").json["cases"]] == [5] * 5
+    skill.baseline(*paid)
+    assert "will not cover" in skill.eval("run", "--skill=bills", "--dry-run", *paid).stderr
+    assert [skill.run(*paid).json["verdict"] for _ in range(2)] == ["PASS", "PASS"]
 
 
 def test_the_day_s_budget_is_shared_by_processes(skill, tmp_path):

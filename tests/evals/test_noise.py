@@ -1,6 +1,7 @@
 """The gate that tells a fall from bad luck. The simulation drives the code that decides a real run."""
 
 import random
+from pathlib import Path
 
 import pytest
 
@@ -35,7 +36,7 @@ def simulated(chance, rate, rule, baseline=None):
 def is_called_a_regression(chance, before, after, cases):
     """The baseline is itself a noisy sample."""
     baseline = Baseline.of(simulated(chance, before, Survey(DEFAULTS.max_samples)), "baseline")
-    gate = gate_for(baseline, max_samples=DEFAULTS.max_samples, cases=cases)
+    gate = gate_for(baseline, DEFAULTS, cases=cases)
     return simulated(chance, after, gate, baseline).regression
 
 
@@ -90,6 +91,15 @@ def test_a_broken_case_is_sampled_only_until_that_is_clear(skill, options, sampl
     skill.edit("Say nothing.")
     ran = skill.run("--strict", *options)
     assert (ran.status, ran.case["stability"]["samples"]) == (12, samples)
+
+
+@pytest.mark.parametrize("samples", [2, 3, 5])
+def test_a_broken_case_gets_just_the_stability_samples_that_were_asked_for(skill, samples):
+    skill.case().case(id="other").baseline("--max-samples=1")
+    skill.edit("Say nothing.")
+    ran = skill.run(f"--stability-samples={samples}")
+    assert [(case["regression"], case["stability"]["samples"]) for case in ran.json["cases"]] == [(True, samples)] * 2
+    assert f"2 regressed, in {2 * samples} trials." in Path(ran.json["folder"], "diff.md").read_text()
 
 
 def test_further_trials_never_take_the_money_of_a_case_that_has_had_none(skill):

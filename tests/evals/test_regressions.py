@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import sqlite3
+import time
 from pathlib import Path
 
 import pytest
@@ -182,6 +183,32 @@ def test_promote_waits_for_seven_clean_days(baselined, blemish):
     assert "no run has passed" in baselined.eval("promote").stderr
     baselined.run()
     assert baselined.eval("promote").status == 0
+
+
+@pytest.mark.parametrize("blemish", [None, "bypassed", "regression"])
+def test_clean_days_under_eval_harness_count(skill, tmp_path, blemish):
+    def moment(days_ago, separator):
+        return time.strftime(f"%Y-%m-%dT%H{separator}%M{separator}%SZ", time.gmtime(time.time() - days_ago * 86400))
+
+    def ran(days_ago, verdict):
+        return json.dumps({"event": "run", "run_id": f"{moment(days_ago, '-')}-77", "verdict": verdict})
+
+    bypass = json.dumps({"event": "bypass", "timestamp": moment(3 if blemish == "bypassed" else 9, ":")}, indent=2)
+    events = [ran(3 if blemish == "regression" else 9, "REGRESSION"), '{"event": "ru', bypass, ran(1, "PASS")]
+    (tmp_path / "history.ndjson").write_text("\n".join(events))
+    done = skill.eval("promote", env={"EVAL_STATE_DIR": str(tmp_path)})
+    assert (done.status, (blemish or "") in done.stderr) == (2 if blemish else 0, True)
+
+
+def test_require_pass_fails_on_a_failure_that_has_no_baseline(skill):
+    assert skill.case().run("--require-pass").status == 0
+    skill.edit("Say nothing.")
+    assert "--require-pass" in skill.run("--strict").stderr
+    assert [skill.run("--require-pass").status, skill.eval("rescore", "--require-pass").status] == [1, 1]
+
+
+def test_a_trigger_s_name_does_not_hide_a_regression(regressed):
+    assert regressed.run("--trigger=baseline", "--strict").status == 12
 
 
 def test_a_bypass_runs_nothing_and_is_logged(regressed):

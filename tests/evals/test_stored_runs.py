@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from support.real_hosts import host_environment
 from support.scripted_model import bash
 from support.skills import SkillUnderTest, contains
 
@@ -92,6 +93,29 @@ def test_rescore_grades_by_today_s_checks_and_starts_no_agent(skill, tmp_path):
     assert skill.eval("rescore", "no-such-run").status == 2
 
 
+def test_rescore_keeps_what_an_unchanged_check_saw_in_files_that_are_gone(skill):
+    def scenario(*expected):
+        made, listed = {"kind": "file_exists", "path": "early"}, {"kind": "shell", "cmd": "ls -d .git"}
+        turns = [{"prompt": "true", "checks": [made]}, {"prompt": "mkdir .git; touch early", "checks": [made]}]
+        checks = [listed | {"expect_exact": each} for each in expected]
+        skill.write({"evals/cases/talk.json": json.dumps({"turns": turns, "checks": checks})})
+
+    scenario(".git")
+    first = skill.run().case["checks"]
+    assert [check["passed"] for check in first] == [False, True, True]
+    scenario(".git", "other")
+    *kept, new = skill.eval("rescore", "--json").case["checks"]
+    assert (kept, new["error"]) == (first, True)
+
+
+@pytest.mark.parametrize("change", [{"prompt": "echo other"}, {"setup": {"fixtures": {"a": "../SKILL.md"}}}])
+def test_rescore_does_not_grade_the_answer_to_another_question(skill, change):
+    skill.case().case(id="same").baseline()
+    ran = skill.case(**change).eval("rescore", "--json")
+    same, changed = ran.json["cases"]
+    assert (ran.status, same["passed"], changed["checks"][0]["failed_check_id"]) == (13, True, "stale:sum")
+
+
 def test_a_rescored_run_is_set_beside_its_baseline(skill):
     skill.case().baseline()
     skill.run()
@@ -130,11 +154,28 @@ def test_a_real_session_becomes_a_case_that_its_own_replay_passes(project, claud
         monkeypatch.setenv(name, value)
     replay = skill.run(env={"EVAL_COMMAND": None})
     assert replay.json["verdict"] == "PASS"
-    rescored = skill.eval("rescore", "--json").case["checks"]  # the first turn's work folder was not kept
-    assert [(check["kind"], check["error"]) for check in rescored if not check["passed"]] == [("file_exists", True)]
+    assert skill.eval("rescore", "--json").json["verdict"] == "PASS"
     stream = Path(replay.case["artifacts"], "transcript.jsonl")
     assert "--prompt" in skill.eval("capture", stream).stderr
     assert yaml.safe_load(skill.eval("capture", stream, "--prompt=Add up").stdout)["checks"] == first["checks"]
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(("host", "key"), [("opencode1", "filePath"), ("opencode2", "path"), ("pi", "path")])
+def test_another_host_s_stream_becomes_a_case_that_it_passes(skill, model, monkeypatch, host, key):
+    for name, value in host_environment(host, model).items():
+        monkeypatch.setenv(name, value)
+    write = {"tool": "write", "input": {key: "total.txt", "content": "42"}}
+    model.play({"routes": [{"match": "Add up", "turns": [write, "The TOTAL: 42 EUR"]}]})
+    ran = skill.case(prompt="Add up").run(f"--runner={host.rstrip('12')}", "--model=anthropic/claude-sonnet-4-5")
+    draft = skill.eval("capture", Path(ran.case["artifacts"], "transcript.jsonl"), "--prompt=Add up", "--id=sum").stdout
+    assert yaml.safe_load(draft)["checks"] == [
+        {"kind": "tool-call", "name": "write"},
+        {"kind": "file_exists", "path": "total.txt"},
+        {"kind": "output_contains", "value": "The TOTAL: 42 EUR"},
+    ]
+    skill.write({"evals/cases/sum.yaml": draft})
+    assert skill.eval("rescore", "--json").json["verdict"] == "PASS"
 
 
 @pytest.mark.parametrize("content", [b"", b"just words\n", b'{"type": "user", "message": 3}\n', b"\xff\xfe\x00"])

@@ -117,7 +117,7 @@ def test_a_saved_trial_is_graded_alike_or_left_undecided(skill):
     ran = skill.scenario(tools=["test_add"], turns=[first, second], checks=checks).run(env=SHELL_AGENT)
     assert outcomes(ran.case) == [True] * 7
     again = skill.eval("rescore", ran.json["run_id"], "--json", env=SHELL_AGENT)
-    assert outcomes(again.case) == [True, "undecided", True, True, True, True, "undecided"]
+    assert outcomes(again.case) == [True] * 7
 
 
 GOOD = {"prompt": "go", "checks": [says("x")]}

@@ -94,7 +94,7 @@ class Runnable:
         A trial that proves nothing, as after a timeout, raises `EvalError`.
         """
         settings, seen = self.suite.settings, list[tuple[Trace, Any]]()
-        variant = self.suite.variant(self.case, "full" if settings.mode == "full" else "smoke")
+        variant = self.suite.variant(self.case, settings.first_tier)
         preflight([variant], settings)
 
         def observe(conversation: Conversation) -> None:

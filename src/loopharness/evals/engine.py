@@ -14,6 +14,7 @@ from loopharness.evals.cost.budget import Budget
 from loopharness.evals.cost.prices import Prices
 from loopharness.evals.errors import EvalError, InterruptedTrialError
 from loopharness.evals.extensions.registry import find
+from loopharness.evals.judge.panel import Panel
 from loopharness.evals.settings import Settings
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import SCRATCH_PREFIX, History
@@ -46,6 +47,16 @@ class Engine:
         runner: Runner = find("runner", name)()
         return runner
 
+    def judge_of(self, runner: str) -> Panel:
+        """A new judge, for one trial on that runner."""
+        return Panel(
+            settings=self.settings,
+            budget=self.budget,
+            prices=self.prices,
+            trial_runner=self.runner(runner).name,
+            interrupted=self.stopped.is_set,
+        )
+
     def play(self, trial: Trial) -> TrialResult:
         """Run and store one trial. Threads may call this at once."""
         if self.stopped.is_set():
@@ -74,9 +85,15 @@ class Engine:
         return [future.result() for future in futures if not future.cancelled() and future.exception() is None]
 
     def estimate(self, trial: Trial) -> float | None:
-        """What a call to the agent may cost: as this case did lately, or else as the dearest in this job did."""
-        past = self.history.past_cost(trial)
-        return past.highest_for_agent if past else self._dearest_call.get((trial.variant.runner, trial.variant.model))
+        """What a call to the agent may cost: as this case did lately, or else as the dearest of its fellows did."""
+        past, variant = self.history.past_cost(trial), trial.variant
+        if past and past.highest_for_agent is not None:
+            return past.highest_for_agent
+        if (dearest := self._dearest_call.get((variant.runner, variant.model))) is not None:
+            return dearest
+        past = self.history.past_cost(trial, any_case=True)
+        # An agent that has run and reported no cost gives the budget nothing to wait for.
+        return (past.highest_for_agent or 0) if past else None
 
     def note_cost(self, variant: Variant, usd: float) -> None:
         key = (variant.runner, variant.model)

@@ -2,6 +2,7 @@
 
 from loopharness.support.errors import HarnessError
 
+EXIT_NOT_PASSED = 1
 EXIT_REGRESSION = 12
 EXIT_HARNESS_ERROR = 13
 EXIT_INTERRUPTED = 130

@@ -11,7 +11,6 @@ from loopharness.evals.comparison.results import KIND, Comparison
 from loopharness.evals.cost.model import Cost
 from loopharness.evals.engine import Engine, open_engine
 from loopharness.evals.errors import InterruptedTrialError
-from loopharness.evals.judge.panel import Panel
 from loopharness.evals.regression.baselines import load_baseline
 from loopharness.evals.regression.manifest import judge_of
 from loopharness.evals.regression.results import CaseResult, RunResults, Verdict
@@ -23,13 +22,14 @@ from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.storage.run_folder import read_trials
 from loopharness.evals.storage.saved import SavedJob
 from loopharness.evals.suite import Suite
-from loopharness.evals.trials.grading import regrade
+from loopharness.evals.trials.grading import harness_error, regrade
 from loopharness.evals.trials.model import CURRENT, Outcome, TrialResult
 from loopharness.evals.trials.sandbox import open_sandbox
 from loopharness.hosts.runner import Transcript, Usage
 from loopharness.support.errors import InputError
 
 TRIGGER = "rescore"
+_STALE = "The case's prompt, fixtures or tools have changed since this transcript was made. Run the case again."
 
 
 def rescore(home: EvalHome, suite: Suite, saved: SavedJob, reporters: Sequence[str]) -> RunResults | Comparison:
@@ -68,13 +68,10 @@ def _regraded(engine: Engine, case: Case, saved: TrialResult) -> TrialResult:
     trial = engine.folder.adopt(saved)
     if trial.error:
         return trial
-    judge = Panel(
-        settings=engine.settings,
-        budget=engine.budget,
-        prices=engine.prices,
-        trial_runner=trial.runner,
-        interrupted=engine.stopped.is_set,
-    )
+    if trial.task_sha not in (None, case.task_sha):
+        checks = [harness_error("stale", case.id, _STALE)]
+        return trial.model_copy(update={"checks": checks, "outcome": Outcome.ERROR, "passed": False, "error": _STALE})
+    judge = engine.judge_of(trial.runner)
     with open_sandbox(engine.scratch) as sandbox:  # a check's command may write, and must not change the record
         sandbox.add_fixtures({name: Path(entry.path) for name, entry in walk_files(Path(trial.folder, "workdir"))})
         template = Evidence(
@@ -90,11 +87,8 @@ def _regraded(engine: Engine, case: Case, saved: TrialResult) -> TrialResult:
             interrupted=engine.stopped.is_set,
         )
         checks = regrade(case, trial, engine.runner(trial.runner), template)
-    outcome, tokens = (
-        Outcome.of_checks(checks),
-        trial.cost.model_dump(include={"input_tokens", "output_tokens", "tokens"}),
-    )
-    cost = Cost.of([Usage(usd=trial.cost.agent_usd)], judge.spending).model_copy(update=tokens)
+    outcome, now = Outcome.of_checks(checks), Cost.of([Usage(usd=trial.cost.agent_usd)], judge.spending)
+    cost = trial.cost.model_copy(update=now.model_dump(include={"usd", "judge_usd", "measured_usd", "reason"}))
     return trial.model_copy(
         update={"checks": checks, "outcome": outcome, "passed": outcome is Outcome.PASS, "cost": cost}
     )
@@ -111,7 +105,7 @@ def _case_results(
         case = cases[before.case_id]
         trials = tiers[case.id][True] or tiers[case.id][False]  # in 2tier mode the full model has the last word
         baseline = load_baseline(suite.skill_of(case), case.id)
-        gate = gate_for(baseline, max_samples=suite.settings.max_samples, cases=len(old.cases))
+        gate = gate_for(baseline, suite.settings, cases=len(old.cases))
         manifest = before.env_manifest | {"case_sha": case.sha, "judge_model": judge_of(case, suite.settings)}
         content = suite.content_of(case)
         listing = content.listing if content.sha == manifest.get("skill_sha") else {}

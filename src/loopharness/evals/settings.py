@@ -78,6 +78,10 @@ class Settings(Model, frozen=True, populate_by_name=True):
     forced_runner: str | None = None  # a case that names another is skipped
     base: Path = Path()  # what a relative path in `command` starts from
 
+    @property
+    def first_tier(self) -> str:
+        return "full" if self.mode == "full" else "smoke"
+
     def model_for(self, tier: str) -> str:
         if tier == "smoke":
             return self.smoke_model or self.model or DEFAULT_SMOKE_MODEL

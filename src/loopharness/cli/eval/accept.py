@@ -22,8 +22,8 @@ def command(skill: str, case: str, bless_env: bool, yes: bool, as_json: bool) ->
     acceptance = Acceptance.prepare(EvalHome.at(cwd), find_skill(skill, cwd, load_settings(cwd).skills_root), case)
     changes = acceptance.environment_changes
     if bless_env and not yes:
-        for key, change in changes.items():
-            say(f"{key}: {str(change['baseline'])[:40]} -> {str(change['current'])[:40]}", err=True)
+        if changes:
+            say(f"Since the baseline, {changes}.", err=True)
         click.confirm(f"Make this environment the reference for {case}?", abort=True, err=True)
     baseline = acceptance.write(bless_env=bless_env)
     if as_json:
@@ -31,4 +31,4 @@ def command(skill: str, case: str, bless_env: bool, yes: bool, as_json: bool) ->
         return
     say(f"The baseline of {case} is now {'PASS' if baseline.passed else 'FAIL'}.")
     if changes and not bless_env:
-        say(f"It keeps its old {', '.join(changes)}. Add --bless-env to accept those too.")
+        say(f"It keeps its old environment, though {changes}. Add --bless-env to accept that too.")

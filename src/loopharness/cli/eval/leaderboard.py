@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from loopharness.cli.eval.options import skill_name
 from loopharness.cli.output import json_option, print_json, print_table, say
 from loopharness.evals.comparison.leaderboard import Task, leaderboard
 from loopharness.evals.reporters.comparison_wording import fraction
@@ -17,7 +18,7 @@ _OUTPUT_SHOWN = 600
 @json_option
 def command(skill: str | None, run_id: str | None, as_json: bool) -> None:
     """Show the leading variant of each task that was compared, and its output."""
-    board = leaderboard(EvalHome.at(Path.cwd()), skill=skill and Path(skill).absolute().name, run_id=run_id)
+    board = leaderboard(EvalHome.at(Path.cwd()), skill=skill_name(skill), run_id=run_id)
     if as_json:
         print_json(board)
     elif not board.tasks:

@@ -1,7 +1,8 @@
 """The options that several subcommands share. Those in `trial_options` are fields of `Settings`."""
 
+import os
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -9,13 +10,36 @@ from loopharness.evals.shards import Shard
 
 _F = TypeVar("_F", bound=Callable[..., object])
 
+
+def together(*options: Callable[[Any], Any]) -> Callable[[_F], _F]:
+    """One decorator that adds these options, in this order."""
+
+    def add(function: _F) -> _F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return add
+
+
 skill_option = click.option("--skill", required=True, help="The skill's name, or the path to its folder.")
 cases_option = click.option("--case", "cases", multiple=True, help="Only cases with this id, or glob. May be repeated.")
 budget_option = click.option(
-    "--budget", "run_budget_usd", type=click.FloatRange(0), metavar="USD", help="The most to spend."
+    "--budget",
+    "run_budget_usd",
+    type=click.FloatRange(0),
+    metavar="USD",
+    help="The most for this run to spend. The daily budget still holds.",
+)
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="List the cases and estimate their cost, running nothing."
 )
 strict_option = click.option(
     "--strict", is_flag=True, default=None, help="Block as if promoted, and on an undecided check too."
+)
+verdict_options = together(
+    strict_option,
+    click.option("--require-pass", is_flag=True, help="Exit 1 if any case does not pass, whatever its baseline says."),
 )
 max_samples_option = click.option(
     "--max-samples", type=click.IntRange(1, 1000), help="The most trials spent on a case's pass rate.  [default: 40]"
@@ -27,7 +51,7 @@ shard_option = click.option(
     help="Take the Ith of N shares of the cases. `eval merge` joins the results.",
 )
 
-_TRIAL_OPTIONS = (
+trial_options = together(
     click.option("--runner", help="claude-code, opencode, pi, command, or one from a plug-in."),
     click.option("--command", help="The program for the `command` runner, as a shell line."),
     click.option("--model", help="The model, for cases that name none."),
@@ -37,7 +61,6 @@ _TRIAL_OPTIONS = (
 )
 
 
-def trial_options(function: _F) -> _F:
-    for option in reversed(_TRIAL_OPTIONS):
-        function = option(function)
-    return function
+def skill_name(argument: str | None) -> str | None:
+    """The name in history of the skill that `--skill` names, or gives the path of."""
+    return argument and os.path.basename(os.path.abspath(argument))

@@ -1,10 +1,12 @@
 """A run or a comparison in the terminal."""
 
+import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 
-from loopharness.cli.output import print_table, say, warn
+from loopharness.cli.output import print_json, print_table, say, warn
 from loopharness.evals.comparison.results import Comparison
+from loopharness.evals.cost.forecast import Forecast
 from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import CaseResult, RunResults
 from loopharness.evals.reporters.comparison_wording import detail_tables, finding, footnote, summary_tables
@@ -20,7 +22,7 @@ _MOST_ROWS = 30
 
 def print_case(case: CaseResult) -> None:
     cost = dollars(case.cost.usd, case.cost.measured_usd)
-    trials = f"{case.stability.passes}/{case.stability.samples} trials passed, " if case.stability.performed else ""
+    trials = f"{case.stability.passes}/{case.stability.samples} trials passed, " if case.stability.samples > 1 else ""
     _print_outcome(case.label, f"{case.case_id}  ({trials}{case.seconds:.1f} s, {cost})")
 
 
@@ -44,11 +46,14 @@ def print_comparison(comparison: Comparison) -> None:
 
 
 def print_results(results: RunResults) -> None:
+    alike: dict[tuple[str, str], list[CaseResult]] = {}  # one spent budget or missing key stops many cases
     for case in results.cases:
         if not case.passed:
-            say(f"\n{case.label}: {case.case_id}", bold=True)
-            for label, text in case_facts(case):
-                say(f"  {label:<{_LABEL_WIDTH}}" + text.replace("\n", "\n" + " " * (_LABEL_WIDTH + 2)))
+            alike.setdefault((case.error, "") if case.error else ("", case.case_id), []).append(case)
+    for cases in alike.values():
+        say(f"\n{cases[0].label}: {', '.join(case.case_id for case in cases)}", bold=True)
+        for label, text in case_facts(cases[0]):
+            say(f"  {label:<{_LABEL_WIDTH}}" + text.replace("\n", "\n" + " " * (_LABEL_WIDTH + 2)))
     if results.cases:
         say()
     say(headline(results), colour=_COLOURS.get(results.verdict), bold=True)
@@ -56,6 +61,26 @@ def print_results(results: RunResults) -> None:
         say("This is only a warning until you run `loopharness eval promote`, or pass --strict.")
     if results.folder:
         say(f"Report: {results.folder}/diff.md")
+
+
+def print_forecast(plan: Forecast, as_json: bool) -> None:
+    if as_json:
+        print_json({"dry_run": True, **dataclasses.asdict(plan)})
+        return
+    if not plan.cases:
+        say("No case would run.")
+        return
+    rows = [
+        (case.case_id, case.runner, case.model, case.checks, case.trials, dollars(case.estimated_cost_usd))
+        for case in plan.cases
+    ]
+    print_table(("Case", "Runner", "Model", "Checks", "Trials", "Estimate"), rows)
+    say(f"\nTrials: {sum(case.trials for case in plan.cases)} if all pass. A failure may take more, to rule out luck.")
+    say(f"Estimated cost, from history: {dollars(plan.estimated_cost_usd, plan.measured_cost_usd)}.")
+    say(f"Left in today's budget: {dollars(plan.budget_left_usd)}.")
+    for limit, cure in ((plan.budget_left_usd, "EVAL_BUDGET_USD"), (plan.run_budget_usd, "--budget")):
+        if limit is not None and plan.measured_cost_usd > limit:
+            warn(f"{dollars(limit)} will not cover that: some cases would get fewer trials, or none. Raise {cure}.")
 
 
 def print_warnings(results: RunResults) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
+from loopharness.cli.eval.options import together
 from loopharness.cli.eval.printing import print_comparison, print_results, print_warnings
 from loopharness.cli.output import json_option, warn
 from loopharness.evals.comparison.results import Comparison
@@ -17,7 +18,7 @@ from loopharness.support.files import write_atomic
 
 _COPIES = {"junit": "JUnit XML", "markdown": "a Markdown summary", "html": "the HTML page"}
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_OPTIONS = (
+_options = together(
     click.option("--reporter", "reporters", multiple=True, help="Also write this report into the run's folder."),
     *(click.option(f"--{name}", type=_FILE, help=f"Also write {what} to this file.") for name, what in _COPIES.items()),
     click.option(
@@ -36,7 +37,7 @@ class Reporting:
     copies: Mapping[str, Path]
     as_json: bool
 
-    def finish(self, results: RunResults | Comparison, *, strict: bool = False) -> NoReturn:
+    def finish(self, results: RunResults | Comparison, *, strict: bool = False, require_pass: bool = False) -> NoReturn:
         if isinstance(results, RunResults):
             print_warnings(results)
         else:
@@ -50,7 +51,12 @@ class Reporting:
             print_comparison(results)
         for name, path in self.copies.items():
             write_atomic(path, report(name, results))
-        raise SystemExit(results.exit_code(strict=strict) if isinstance(results, RunResults) else results.exit_code)
+        if isinstance(results, Comparison):
+            raise SystemExit(results.exit_code)
+        code = results.exit_code(strict=strict, require_pass=require_pass)
+        if strict and results.summary.fail and not code:
+            warn("--strict blocks on regressions, and no failure here is one. --require-pass fails on every failure.")
+        raise SystemExit(code)
 
 
 def reporting_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -61,7 +67,4 @@ def reporting_options(function: Callable[..., None]) -> Callable[..., None]:
         copies = {name: path for name in _COPIES if (path := others.pop(name))}
         function(reporting=Reporting(reporters, copies, as_json), **others)
 
-    decorated: Callable[..., None] = with_reporting
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return _options(with_reporting)

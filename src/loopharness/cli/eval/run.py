@@ -4,14 +4,18 @@ from typing import Any
 
 import click
 
-from loopharness.cli.eval.options import max_samples_option, shard_option, strict_option, trial_options
-from loopharness.cli.eval.printing import print_case
+from loopharness.cli.eval.options import (
+    dry_run_option,
+    max_samples_option,
+    shard_option,
+    trial_options,
+    verdict_options,
+)
+from loopharness.cli.eval.printing import print_case, print_forecast
 from loopharness.cli.eval.progress import live_progress
 from loopharness.cli.eval.reporting import Reporting, reporting_options
 from loopharness.cli.eval.selection import selection_options
-from loopharness.cli.output import print_json, print_table, say
-from loopharness.evals.cost.forecast import Forecast, forecast
-from loopharness.evals.cost.model import dollars
+from loopharness.evals.cost.forecast import forecast
 from loopharness.evals.regression.run import run_suite, skipped
 from loopharness.evals.reporters.base import check_reporters
 from loopharness.evals.selection import Selection
@@ -31,17 +35,23 @@ _TRIGGERS = ("manual", "baseline", "2tier-escalation", "ci", *consent.AUTOMATIC)
 @click.option(
     "--stability-samples",
     type=click.IntRange(1, 100),
-    help="The fewest trials of a failing case, to tell if it is flaky.",
+    help="Give a failing case this many trials, to tell flaky from broken.",
 )
-@strict_option
+@verdict_options
 @shard_option
 @click.option("--trigger", type=click.Choice(_TRIGGERS), default="manual", help="What asked for this run.")
-@click.option("--dry-run", is_flag=True, help="List the cases and estimate their cost, running nothing.")
+@dry_run_option
 @click.option("--debug", is_flag=True, hidden=True, expose_value=False)  # eval-harness takes these two, to no effect
 @click.option("--pin-env", is_flag=False, flag_value="", hidden=True, expose_value=False)
 @reporting_options
 def command(
-    selection: Selection, shard: Shard | None, trigger: str, dry_run: bool, reporting: Reporting, **flags: Any
+    selection: Selection,
+    shard: Shard | None,
+    trigger: str,
+    dry_run: bool,
+    require_pass: bool,
+    reporting: Reporting,
+    **flags: Any,
 ) -> None:
     """Run a skill's cases, compare them with their baselines, and name the cause of a regression."""
     cwd = Path.cwd()
@@ -54,7 +64,7 @@ def command(
     suite = selection.load(cwd, **flags)
     cases = shard.share_of(suite.cases) if shard else suite.cases
     if dry_run:
-        _print_forecast(forecast(home, dataclasses.replace(suite, cases=cases)), reporting.as_json)
+        print_forecast(forecast(home, dataclasses.replace(suite, cases=cases)), reporting.as_json)
         return
     with live_progress("Cases", len(cases), print_case, quiet=reporting.as_json) as on_case:
         results = run_suite(
@@ -66,18 +76,4 @@ def command(
             shard=shard,
             selection=dataclasses.asdict(selection),
         )
-    reporting.finish(results, strict=suite.settings.strict)
-
-
-def _print_forecast(plan: Forecast, as_json: bool) -> None:
-    if as_json:
-        print_json({"dry_run": True, **dataclasses.asdict(plan)})
-        return
-    rows = [
-        (case.case_id, case.runner, case.model, case.checks, case.trials, dollars(case.estimated_cost_usd))
-        for case in plan.cases
-    ]
-    print_table(("Case", "Runner", "Model", "Checks", "Trials", "Estimate"), rows)
-    estimate = dollars(plan.estimated_cost_usd, plan.measured_cost_usd)
-    say(f"\nEstimated cost, from history: {estimate}. A case that fails its baseline takes more trials.")
-    say(f"Left in today's budget: {dollars(plan.budget_left_usd)}.")
+    reporting.finish(results, strict=suite.settings.strict, require_pass=require_pass)

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from loopharness.cli.eval.options import together
 from loopharness.evals.selection import Selection, model_of
 
-_OPTIONS = (
+_options = together(
     click.option("--skill", help="The skill's name, or the path to its folder."),
     click.option("--plan", help="A run plan: a file, one in evals/plans/, or smoke, critical-path or all."),
     click.option("--file", "files", multiple=True, help="Only this case file, folder or glob. May be repeated."),
@@ -26,7 +27,4 @@ def selection_options(function: Callable[..., None]) -> Callable[..., None]:
         chosen = {name: others.pop(name) for name in ("skill", "plan", "files", "names", "tags")}
         function(selection=Selection(**chosen), model=model_of(provider, model), **others)
 
-    decorated: Callable[..., None] = with_selection
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return _options(with_selection)

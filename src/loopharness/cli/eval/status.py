@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from loopharness.cli.eval.options import skill_name
 from loopharness.cli.eval.tables import print_runs
 from loopharness.cli.output import json_option, local_time, print_json, say
 from loopharness.evals.cost.budget import spent, today
@@ -25,8 +26,8 @@ def command(skill: str | None, latest: bool, as_json: bool) -> None:
     home, budget = EvalHome.at(Path.cwd()), load_settings(Path.cwd()).budget_usd
     with Database(home) as database:
         history, spent_today = History(database), spent(database, today())
-        runs = history.jobs(skill=skill and Path(skill).name, last=_RUNS_SHOWN)
-        bypasses, waiting_for = history.events("bypass", since=window_start()), obstacle(history)
+        runs = history.jobs(skill=skill_name(skill), last=_RUNS_SHOWN)
+        bypasses, waiting_for = history.events("bypass", since=window_start()), obstacle(home, history)
     reports = (Path(run.folder, "results.json" if as_json else "diff.md") for run in runs)
     automatic = consent.refusal(home.project) is None
     if latest and (report := next(filter(Path.is_file, reports), None)):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from loopharness.cli.eval.options import skill_name
 from loopharness.cli.eval.tables import print_runs
 from loopharness.cli.output import json_option, print_json
 from loopharness.evals.storage.database import Database
@@ -16,5 +17,5 @@ from loopharness.evals.storage.home import EvalHome
 def command(skill: str | None, last: int, as_json: bool) -> None:
     """Show the pass rate, regressions and cost of past runs, oldest first."""
     with Database(EvalHome.at(Path.cwd())) as database:
-        runs = History(database).jobs(skill=skill and Path(skill).name, last=last)[::-1]
+        runs = History(database).jobs(skill=skill_name(skill), last=last)[::-1]
     (print_json if as_json else print_runs)(runs)

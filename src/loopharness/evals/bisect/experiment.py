@@ -13,7 +13,6 @@ from loopharness.evals.errors import EvalError
 from loopharness.evals.regression.attribution import Cause
 from loopharness.evals.regression.baselines import Baseline
 from loopharness.evals.regression.manifest import build_manifest, compare_manifests
-from loopharness.evals.regression.run import first_tier
 from loopharness.evals.regression.sampling import majority
 from loopharness.evals.skills.content import SkillContent
 from loopharness.evals.storage.skill_versions import restore_version
@@ -48,7 +47,7 @@ class Experiment:
     def __init__(self, engine: Engine, suite: Suite, case: Case, baseline: Baseline, samples: int) -> None:
         self._engine, self._suite, self._case, self._baseline = engine, suite, case, baseline
         self._samples = max(samples, case.repetitions)
-        self._tier = first_tier(suite.settings.mode)
+        self._tier = suite.settings.first_tier
         self._trials: list[TrialResult] = []
         self._finding = Finding(case_id=case.id)
 

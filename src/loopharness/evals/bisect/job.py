@@ -5,7 +5,6 @@ from loopharness.evals.cost.model import Cost
 from loopharness.evals.engine import open_engine, preflight
 from loopharness.evals.errors import EXIT_HARNESS_ERROR, EXIT_INTERRUPTED
 from loopharness.evals.regression.baselines import load_baseline
-from loopharness.evals.regression.run import first_tier
 from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.suite import Suite
 from loopharness.support.errors import InputError
@@ -34,7 +33,7 @@ def bisect_suite(home: EvalHome, suite: Suite, *, samples: int) -> Bisection:
     passed = [(case, baseline) for case, baseline in baselined if baseline and baseline.passed]
     if not passed:
         raise InputError(f"None of these cases of {suite.skill.name} has a passing baseline to bisect from.")
-    preflight((suite.variant(case, first_tier(suite.settings.mode)) for case, _ in passed), suite.settings)
+    preflight((suite.variant(case, suite.settings.first_tier) for case, _ in passed), suite.settings)
     with open_engine(home, suite.settings, kind="bisect", skill=suite.skill.name, trigger="manual") as engine:
         experiments = [Experiment(engine, suite, case, baseline, samples) for case, baseline in passed]
         findings = engine.in_parallel(Experiment.conduct, experiments)

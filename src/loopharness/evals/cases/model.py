@@ -66,13 +66,23 @@ class Case:
     def sha(self) -> str:
         """Of what is asked and checked, whatever the file's layout and comments."""
         turns = [(turn.prompt, _dumped(turn.checks)) for turn in self.turns]
+        steps, *setup = self._staging
+        staging = [steps, _dumped(self.overall), *setup]
+        return json_hash([turns, staging] if any(staging) else turns)
+
+    @cached_property
+    def task_sha(self) -> str:
+        """Of what the agent is given. While it stays, a saved transcript can be graded by other checks."""
+        return json_hash([[turn.prompt for turn in self.turns], self._staging, self.fixture_sha])
+
+    @property
+    def _staging(self) -> list[Any]:
         steps = [
             (number, type(step).__name__, _dumped([step]))
             for number, turn in enumerate(self.turns)
             for step in filter(None, (*turn.before, turn.restart))
         ]
-        staging = [steps, _dumped(self.overall), _dumped(self.tools), _dumped(filter(None, [self.git])), self.files]
-        return json_hash([turns, staging] if any(staging) else turns)
+        return [steps, _dumped(self.tools), _dumped(filter(None, [self.git])), self.files]
 
     @cached_property
     def fixture_sha(self) -> str:

@@ -87,6 +87,7 @@ class CheckResult(Model, extra="allow"):
     diff_hint: str = ""
     transcript_span: Span | None = None
     fix_proposal: Proposal | None = None
+    check_sha: str | None = None  # of its settings, where it looks at files: `rescore` may have to reuse the result
 
 
 class Check(Model, frozen=True):

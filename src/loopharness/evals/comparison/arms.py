@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from loopharness.evals.cases.model import Case
 from loopharness.evals.extensions.registry import UnknownExtensionError, find
-from loopharness.evals.regression.run import first_tier
 from loopharness.evals.skills.content import SkillContent
 from loopharness.evals.skills.discovery import Skill
 from loopharness.evals.suite import Suite
@@ -61,7 +60,7 @@ class Arm:
             runner_config={**case.runner_config, **({"command": self.command} if self.command else {})},
         )
         content = self._content(suite.skill_of(case), self.rev) if self.rev else None
-        tier = self.profile or first_tier(suite.settings.mode)
+        tier = self.profile or suite.settings.first_tier
         variant = suite.variant(changed, tier, name=self.name, content=content)
         if self.without_skill:
             return replace(variant, skills=tuple(skill for skill in variant.skills if skill.name != case.skill))

@@ -10,7 +10,7 @@ from loopharness.evals.trials.model import TrialResult
 
 class Allowance:
     def __init__(self, budget: Budget, cases: Iterable[Case], *, workers: int, kept_usd: float) -> None:
-        """`kept_usd` of today's budget is left for later runs."""
+        """`kept_usd` of today's budget is left for later runs, unless a case may have regressed."""
         self._budget, self._workers, self._kept_usd = budget, workers, kept_usd
         self._owed = sum(case.repetitions for case in cases)
         self._counting = threading.Lock()
@@ -20,10 +20,11 @@ class Allowance:
         with self._counting:
             self._owed -= case.repetitions
 
-    def covers_another(self, trials: Sequence[TrialResult]) -> bool:
+    def covers_another(self, trials: Sequence[TrialResult], *, recording: bool) -> bool:
         usd = max(trial.cost.measured_usd for trial in trials)
         # While cases wait, every worker may be about to spend as much as this one.
         needed = usd * (self._owed + self._workers if self._owed else 1)
-        covered = not usd or round(self._budget.left(kept_today=self._kept_usd) - needed, 9) >= 0
+        kept = self._kept_usd if recording or all(trial.passed for trial in trials) else 0
+        covered = not usd or round(self._budget.left(kept_today=kept) - needed, 9) >= 0
         self.ran_out |= not covered
         return covered

@@ -16,11 +16,12 @@ from loopharness.evals.storage.history import is_running
 
 # What a call of unknown cost holds. A host is told to stop at the amount that is held for it.
 FIRST_CALL_USD = 0.50
-_CAUTIOUS_CALL_USD = 2.0
+CAUTIOUS_CALL_USD = 2.0
 _HEADROOM = 2
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 60
 _ROUNDING_USD = 1e-9
+_DAILY_CURE = "Raise EVAL_BUDGET_USD (`budget_usd` in the config), or wait for midnight."
 
 
 class BudgetSpentError(EvalError):
@@ -39,6 +40,7 @@ class _Limit:
     account: str
     column: str  # of `reservations`
     usd: float
+    cure: str
 
 
 class Budget:
@@ -73,9 +75,6 @@ class Budget:
         daily, *others = (limit.usd - spent(self._database, limit.account) for limit in self._limits(today()))
         return min([daily - kept_today, *others])
 
-    def left_today(self) -> float:
-        return max(self._settings.budget_usd - spent(self._database, today()), 0)
-
     def _try_to_reserve(
         self, estimate: float | None, guess: float, seconds: float
     ) -> tuple[int, str, Reservation] | None:
@@ -88,7 +87,7 @@ class Budget:
             if left[tightest] <= _ROUNDING_USD or left[tightest] + _ROUNDING_USD < (estimate or 0):
                 raise BudgetSpentError(
                     f"The {tightest.name} of {dollars(tightest.usd)} has {dollars(max(left[tightest], 0))} left, "
-                    "which is too little for this call."
+                    f"too little for another call. {tightest.cure}"
                 )
             free = min(left[limit] - self._held(limit) for limit in limits)
             needed = min(self._unknown_cost(guess) if estimate is None else estimate * _HEADROOM, left[tightest])
@@ -105,12 +104,12 @@ class Budget:
     def _unknown_cost(self, guess: float) -> float:
         """Under a budget that someone chose, holding it matters more than starting every worker at once."""
         chosen = self._settings.run_budget_usd is not None or self._settings.budget_usd != DEFAULT_BUDGET_USD
-        return max(guess, _CAUTIOUS_CALL_USD) if chosen else guess
+        return max(guess, CAUTIOUS_CALL_USD) if chosen else guess
 
     def _limits(self, day: str) -> list[_Limit]:
-        limits = [_Limit("daily budget (EVAL_BUDGET_USD)", day, "day", self._settings.budget_usd)]
+        limits = [_Limit("daily budget", day, "day", self._settings.budget_usd, _DAILY_CURE)]
         if self._settings.run_budget_usd is not None:
-            limits.append(_Limit("run's budget", self._job, "job", self._settings.run_budget_usd))
+            limits.append(_Limit("run's budget", self._job, "job", self._settings.run_budget_usd, "Raise --budget."))
         return limits
 
     def _held(self, limit: _Limit) -> float:
@@ -134,6 +133,10 @@ class Budget:
 
 def today() -> str:
     return datetime.date.today().isoformat()
+
+
+def left_today(database: Database, settings: Settings) -> float:
+    return max(settings.budget_usd - spent(database, today()), 0)
 
 
 def spent(database: Database, account: str) -> float:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from loopharness.evals.cost.budget import spent, today
+from loopharness.evals.cost.budget import left_today
 from loopharness.evals.regression.baselines import load_baseline
-from loopharness.evals.regression.run import first_tier
+from loopharness.evals.regression.noise import Gate, Survey, trials_if_all_pass
 from loopharness.evals.regression.verdicts import gate_for
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import History
@@ -29,18 +29,20 @@ class Forecast:
     cases: list[PlannedCase]
     estimated_cost_usd: float | None  # None when any case has no measured history
     measured_cost_usd: float
-    budget_left_usd: float
+    budget_left_usd: float  # today
+    run_budget_usd: float | None
 
 
-def forecast(home: EvalHome, suite: Suite) -> Forecast:
-    planned = []
+def forecast(home: EvalHome, suite: Suite, *, recording: bool = False) -> Forecast:
+    planned, settings = [], suite.settings
     with Database(home) as database:
         for case in suite.cases:
-            variant = suite.variant(case, first_tier(suite.settings.mode))
+            variant = suite.variant(case, settings.first_tier)
             past = History(database).past_cost(Trial(case, variant))
-            baseline = load_baseline(suite.skill_of(case), case.id)
-            gate = gate_for(baseline, max_samples=suite.settings.max_samples, cases=len(suite.cases))
-            trials = max(case.repetitions, gate.trials_if_all_pass if gate else 1)
+            rule: Gate | Survey | None = Survey(settings.max_samples)
+            if not recording:
+                rule = gate_for(load_baseline(suite.skill_of(case), case.id), settings, cases=len(suite.cases))
+            trials = max(case.repetitions, trials_if_all_pass(rule))
             planned.append(
                 PlannedCase(
                     case_id=case.id,
@@ -48,10 +50,10 @@ def forecast(home: EvalHome, suite: Suite) -> Forecast:
                     model=variant.model,
                     checks=len(case.checks),
                     trials=trials,
-                    estimated_cost_usd=past.mean * trials if past else None,
+                    estimated_cost_usd=past.mean * trials if past and past.mean is not None else None,
                 )
             )
-        left = max(suite.settings.budget_usd - spent(database, today()), 0)
+        left = left_today(database, settings)
     known = [case.estimated_cost_usd for case in planned if case.estimated_cost_usd is not None]
     return Forecast(
         skill=suite.skill.name,
@@ -59,4 +61,5 @@ def forecast(home: EvalHome, suite: Suite) -> Forecast:
         estimated_cost_usd=sum(known) if len(known) == len(planned) else None,
         measured_cost_usd=sum(known),
         budget_left_usd=left,
+        run_budget_usd=settings.run_budget_usd,
     )

@@ -16,6 +16,8 @@ class Cost(Model):
     input_tokens: int | None = None  # these three are the agent's
     output_tokens: int | None = None
     tokens: int | None = None  # with cached ones
+    input_per_mtok_usd: float | None = None  # these two are set where the user's pricing file has the agent's model
+    output_per_mtok_usd: float | None = None
     reason: str | None = None
 
     @classmethod
@@ -33,12 +35,15 @@ class Cost(Model):
     def total(cls, costs: Iterable["Cost"]) -> "Cost":
         costs = list(costs)
         counts = [_sum([getattr(cost, key) for cost in costs]) for key in ("input_tokens", "output_tokens", "tokens")]
-        return cls._summed(
+        total = cls._summed(
             [cost.agent_usd for cost in costs],
             [cost.judge_usd for cost in costs],
             measured=sum(cost.measured_usd for cost in costs),
             counts=[None if count is None else int(count) for count in counts],
         )
+        if len(rates := {(cost.input_per_mtok_usd, cost.output_per_mtok_usd) for cost in costs}) == 1:
+            total.input_per_mtok_usd, total.output_per_mtok_usd = rates.pop()
+        return total
 
     @classmethod
     def _summed(

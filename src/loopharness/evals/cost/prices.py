@@ -73,14 +73,20 @@ class Prices:
             raise EvalError(warning)
         return cls(file.models, warning)
 
+    def rates_of(self, *models: str) -> _Rates | None:
+        """From the user's file, where a model may be named with or without its provider."""
+        for model in filter(None, models):
+            for name, rates in self.overrides.items():
+                if model == name or model == name.partition("/")[2] or name == model.partition("/")[2]:
+                    return rates
+        return None
+
     def priced(self, usage: Usage, *models: str) -> Usage:
         """`models` are the names that one model goes by, the most exact first."""
         if usage.tokens is None:
             return usage
-        for model in filter(None, models):
-            for name, rates in self.overrides.items():
-                if model == name or model == name.partition("/")[2] or name == model.partition("/")[2]:
-                    return replace(usage, usd=rates.cost_of(usage))
+        if rates := self.rates_of(*models):
+            return replace(usage, usd=rates.cost_of(usage))
         if usage.usd is not None:
             return usage
         return replace(usage, usd=price(usage, next(filter(None, models), "")))

@@ -23,7 +23,8 @@ NONE = "none"
 NO_BASELINE = "__no_baseline__"
 # eval-harness hashes other files than we do, so its hashes cannot be compared with ours.
 _OUR_HASHES = "loopharness/1"
-_NOT_COMPARED = ("timestamp", "schema_version", "hash_scheme")
+_NOT_OURS = ("node_version", "graph_fingerprint", "langgraph_version")  # kept for readers of eval-harness's format
+_NOT_COMPARED = ("timestamp", "schema_version", "hash_scheme", *_NOT_OURS)
 
 
 class Delta(Model):
@@ -45,6 +46,7 @@ def build_manifest(case: Case, variant: Variant, settings: Settings) -> Manifest
         "runner_version": f"{variant.runner} {version}".strip(),
         "runner_config_sha": json_hash(case.runner_config) if case.runner_config else NONE,
         "opencode_version": version if variant.runner == "opencode" else NONE,
+        **dict.fromkeys(_NOT_OURS, NONE),
         "platform": f"{platform.system()}-{platform.machine()}",
         "python_version": platform.python_version(),
         "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),

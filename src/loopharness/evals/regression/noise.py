@@ -61,14 +61,13 @@ class Gate:
     before: Tally
     max_samples: int
     cases: int  # in the whole run: they share its allowance of false alarms
+    enough_failures: int | None = None  # this many with no pass settle a case that had never failed
 
     def is_settled(self, now: Tally) -> bool:
+        if self.enough_failures and self.before.failures == now.passes == 0 and now.failures >= self.enough_failures:
+            return True
         undecided = math.log(_MISSES) < self._evidence(now) < math.log(self.cases / _FALSE_ALARMS)
         return not undecided or now.samples >= self.max_samples
-
-    @property
-    def trials_if_all_pass(self) -> int:
-        return next(count for count in itertools.count(1) if self.is_settled(Tally(passes=count)))
 
     def conclude(self, now: Tally) -> Noise:
         """Sampling may have stopped before the test did, for want of money."""
@@ -85,3 +84,7 @@ class Gate:
         usual = min(_HIGHEST_USUAL_RATE, (self.before.passes + 1) / (self.before.samples + 2))
         fallen = usual * _SHARE_AFTER_A_FALL
         return now.passes * math.log(fallen / usual) + now.failures * math.log((1 - fallen) / (1 - usual))
+
+
+def trials_if_all_pass(rule: Gate | Survey | None) -> int:
+    return next(count for count in itertools.count(1) if rule is None or rule.is_settled(Tally(passes=count)))

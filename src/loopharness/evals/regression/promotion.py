@@ -5,6 +5,7 @@ import time
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import History
 from loopharness.evals.storage.home import EvalHome
+from loopharness.evals.storage.inherited import inherited_events
 from loopharness.journal import Journal
 from loopharness.support.errors import InputError
 from loopharness.support.files import write_atomic
@@ -16,21 +17,23 @@ _DAY_SECONDS = 24 * 60 * 60
 def promote(home: EvalHome, *, force: bool) -> None:
     with Database(home) as database:
         history = History(database)
-        if not force and (problem := obstacle(history)):
+        if not force and (problem := obstacle(home, history)):
             raise InputError(f"Promotion needs {CLEAN_DAYS} clean days, and {problem}. Use --force to promote anyway.")
         write_atomic(home.promoted_marker, "", private=True)
         history.add_event("promote", forced=force)
     Journal(home.project).append("eval.promoted", "Eval regressions now block.", forced=force)
 
 
-def obstacle(history: History) -> str | None:
-    """Why the last seven days were not clean."""
-    start, first = window_start(), history.first_job_time()
-    verdicts = [job.verdict for job in history.jobs(since=start)]
-    if first is None:
+def obstacle(home: EvalHome, history: History) -> str | None:
+    """Why the last seven days were not clean, by our history and by eval-harness's."""
+    start, inherited = window_start(), list(inherited_events(home))
+    beginnings = [history.first_job_time(), *(event.time for event in inherited if event.kind == "run")]
+    recent = [event for event in inherited if event.time >= start]
+    verdicts = [job.verdict for job in history.jobs(since=start)] + [event.verdict for event in recent]
+    if (first := min(filter(None, beginnings), default=None)) is None:
         return "no eval has run yet"
-    if bypasses := history.events("bypass", since=start):
-        return f"the evals were bypassed {_times(len(bypasses))} in that time"
+    if bypasses := len(history.events("bypass", since=start)) + sum(event.kind == "bypass" for event in recent):
+        return f"the evals were bypassed {_times(bypasses)} in that time"
     if regressions := verdicts.count("REGRESSION"):
         return f"a regression was found {_times(regressions)} in that time"
     if first > start:

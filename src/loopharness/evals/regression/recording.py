@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from loopharness.evals.errors import EvalError
+from loopharness.evals.regression.attribution import attribute
 from loopharness.evals.regression.baselines import Baseline, baseline_path, load_baseline
 from loopharness.evals.regression.manifest import compare_manifests
 from loopharness.evals.regression.results import CaseResult, RunResults
-from loopharness.evals.regression.run import BASELINE_TRIGGER, OnCase, run_suite
+from loopharness.evals.regression.run import OnCase, run_suite
 from loopharness.evals.skills.discovery import Skill
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import History
@@ -14,6 +15,8 @@ from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.suite import Suite
 from loopharness.evals.trials.model import Outcome
 from loopharness.support.errors import InputError
+
+_TRIGGER = "baseline"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,26 +26,33 @@ class Recorded:
     results: RunResults | None  # None when every case has one
 
 
+def to_record(suite: Suite, *, force: bool) -> Suite:
+    """The cases that have no baseline, or with `force` all of them."""
+    if force:
+        for case in suite.cases:
+            _refuse_newer(suite.skill_of(case), case.id)
+        return suite
+    lacking = [case for case in suite.cases if not baseline_path(suite.skill_of(case), case.id).exists()]
+    return replace(suite, cases=lacking)
+
+
 def record_baselines(home: EvalHome, suite: Suite, *, force: bool, on_case: OnCase | None = None) -> Recorded:
     """Failures are recorded too. A case that ended in an error is not, since it showed nothing."""
     owners = {case.id: suite.skill_of(case) for case in suite.cases}
-    existing = {case.id for case in suite.cases if baseline_path(owners[case.id], case.id).exists()}
-    for case_id in existing if force else ():
-        _refuse_newer(owners[case_id], case_id)
-    kept = [] if force else sorted(existing)
-    wanted = [case for case in suite.cases if force or case.id not in existing]
-    if kept and not wanted:
+    wanted = to_record(suite, force=force)
+    kept = sorted(owners.keys() - {case.id for case in wanted.cases})
+    if kept and not wanted.cases:
         return Recorded(written=[], kept=kept, results=None)
     written = []
 
     def record(result: CaseResult) -> None:
         if result.status is not Outcome.ERROR:
-            Baseline.of(result, BASELINE_TRIGGER).save(owners[result.case_id])
+            Baseline.of(result, _TRIGGER).save(owners[result.case_id])
             written.append(result.case_id)
         if on_case:
             on_case(result)
 
-    results = run_suite(home, replace(suite, cases=wanted), trigger=BASELINE_TRIGGER, on_case=record)
+    results = run_suite(home, wanted, trigger=_TRIGGER, recording=True, on_case=record)
     return Recorded(written=sorted(written), kept=kept, results=results)
 
 
@@ -68,8 +78,15 @@ class Acceptance:
         return cls(skill, result, load_baseline(skill, case_id))
 
     @property
-    def environment_changes(self) -> dict[str, dict[str, object]]:
-        return compare_manifests(self.before.env_manifest if self.before else None, self.result.env_manifest).details
+    def environment_changes(self) -> str:
+        """In words. Empty when there are none."""
+        if self.before is None:
+            return ""
+        delta = compare_manifests(self.before.env_manifest, self.result.env_manifest)
+        attribution = attribute(delta, self.before.skill_files, self.result.skill_files)
+        if attribution.evidence:
+            return attribution.explanation
+        return f"there is another {', '.join(delta.keys_changed)}" if delta.keys_changed else ""
 
     def write(self, *, bless_env: bool) -> Baseline:
         """Without `bless_env` the old environment stays, so that later failures are still compared with it."""

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from loopharness.evals.checks.base import CheckResult
 from loopharness.evals.cost.model import Cost
-from loopharness.evals.errors import EXIT_HARNESS_ERROR, EXIT_INTERRUPTED, EXIT_REGRESSION
+from loopharness.evals.errors import EXIT_HARNESS_ERROR, EXIT_INTERRUPTED, EXIT_NOT_PASSED, EXIT_REGRESSION
 from loopharness.evals.regression.attribution import Attribution
 from loopharness.evals.regression.manifest import Delta, Manifest
 from loopharness.evals.regression.noise import Finding, Noise
@@ -138,7 +138,7 @@ class RunResults(Model, extra="allow"):
         regressions = [case.case_id for case in cases if case.regression]
         return cls(cases=list(cases), summary=summary, regressions=regressions, **fields)
 
-    def exit_code(self, *, strict: bool) -> int:
+    def exit_code(self, *, strict: bool, require_pass: bool = False) -> int:
         """A check that could not be decided, as in a judge's outage, fails only a strict run."""
         if self.verdict is Verdict.INTERRUPTED:
             return EXIT_INTERRUPTED
@@ -146,8 +146,9 @@ class RunResults(Model, extra="allow"):
             return EXIT_REGRESSION
         if any(case.error for case in self.cases) or (strict and self.summary.error):
             return EXIT_HARNESS_ERROR
-        starved = self.out_of_budget and any(case.inconclusive for case in self.cases)
-        return EXIT_HARNESS_ERROR if starved else 0
+        if self.out_of_budget and any(case.inconclusive for case in self.cases):
+            return EXIT_HARNESS_ERROR
+        return EXIT_NOT_PASSED if require_pass and self.summary.passed < self.summary.total else 0
 
 
 def two_tier_fields(run_id: str, smoke: Summary, regressions: list[str], full: list[CaseResult]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from loopharness.evals.cases.model import Case, json_hash
 from loopharness.evals.cost.allowance import Allowance
+from loopharness.evals.cost.budget import left_today
 from loopharness.evals.cost.model import Cost
 from loopharness.evals.engine import Engine, open_engine, preflight
 from loopharness.evals.regression.baselines import Baseline, load_baseline
@@ -26,8 +27,10 @@ from loopharness.evals.trials.model import Outcome, Trial, Variant
 from loopharness.support.files import BusyError, locked
 from loopharness.support.secrets import redact
 
-BASELINE_TRIGGER = "baseline"
-_OUT_OF_BUDGET = "The budget had no room for all the trials that were wanted, so some pass rates rest on fewer."
+_OUT_OF_BUDGET = (
+    "The budget had no room for more trials, so some cases had fewer than usual. "
+    "Trials that only confirm a result leave half of today's budget for later runs. EVAL_BUDGET_USD raises it."
+)
 OnCase = Callable[[CaseResult], None]
 
 
@@ -36,18 +39,20 @@ def run_suite(
     suite: Suite,
     *,
     trigger: str,
+    recording: bool = False,
     reporters: Sequence[str] = (),
     on_case: OnCase | None = None,
     shard: Shard | None = None,
     selection: Mapping[str, Any] | None = None,
 ) -> RunResults:
-    """`on_case` hears of each case as it ends, from a worker thread. `selection` is kept, for `rescore`."""
+    """`on_case` hears of each case as it ends, from a worker thread. `selection` is kept, for `rescore`.
+
+    A run that is `recording` baselines measures pass rates, and is not judged by the ones that it replaces.
+    """
     settings = suite.settings
     if not suite.cases:
         return skipped(suite.skill.name, trigger, settings.mode, f"{suite.skill.evals} holds no cases.")
-    cases, tier = shard.share_of(suite.cases) if shard else suite.cases, first_tier(settings.mode)
-    # A run that records baselines is not judged by the ones that it replaces.
-    recording = trigger == BASELINE_TRIGGER
+    cases, tier = shard.share_of(suite.cases) if shard else suite.cases, settings.first_tier
     baselines = {case.id: load_baseline(suite.skill_of(case), case.id) for case in cases if not recording}
     preflight((suite.variant(case, tier) for case in cases), settings)
     terms = settings.model_dump(include={"mode", "max_samples", "stability_samples", "judge_model"})
@@ -56,10 +61,9 @@ def run_suite(
     with open_engine(home, settings, kind=kind, skill=suite.skill.name, trigger=trigger) as engine:
         for content in {id(content): content for content in map(suite.content_of, cases)}.values():
             keep_version(home, content)
-        # A baseline that took the whole day's budget could not be used that day.
-        kept_usd = engine.budget.left_today() / 2 if recording else 0
+        kept_usd = left_today(engine.history.database, settings) / 2
         allowance = Allowance(engine.budget, cases, workers=settings.jobs, kept_usd=kept_usd)
-        run = _Run(engine, suite, baselines, trigger, allowance, on_case)
+        run = _Run(engine, suite, baselines, trigger, recording, allowance, on_case)
         results = run.results(engine.in_parallel(run.evaluate, cases), shard=mark, selection=selection or {})
         finish_run(engine, results, reporters)
     return results
@@ -72,10 +76,6 @@ def finish_run(engine: Engine, results: RunResults, reporters: Sequence[str]) ->
 
 def skipped(skill: str, trigger: str, mode: str, reason: str) -> RunResults:
     return RunResults.of([], run_id=None, skill=skill, trigger=trigger, mode=mode, blocking=False, reason=reason)
-
-
-def first_tier(mode: str) -> str:
-    return "full" if mode == "full" else "smoke"
 
 
 def rerun_options(suite: Suite, case: Case, variant: Variant) -> dict[str, str | None]:
@@ -101,12 +101,13 @@ class _Run:
     suite: Suite
     baselines: Mapping[str, Baseline | None]
     trigger: str
+    recording: bool
     allowance: Allowance
     on_case: OnCase | None
 
     def evaluate(self, case: Case) -> _Tiers:
         settings, folder = self.suite.settings, self.suite.skill_of(case).folder
-        variant = self.suite.variant(case, first_tier(settings.mode))
+        variant = self.suite.variant(case, settings.first_tier)
         lock = self.engine.home.folder / "locks" / f"{json_hash([str(folder), case.id, self.trigger])[:24]}.lock"
         self.allowance.begin(case)
         try:
@@ -147,13 +148,13 @@ class _Run:
 
     def _sample(self, case: Case, variant: Variant) -> Sample:
         settings = self.suite.settings
-        gate = gate_for(self.baselines.get(case.id), max_samples=settings.max_samples, cases=len(self.suite.cases))
+        gate = gate_for(self.baselines.get(case.id), settings, cases=len(self.suite.cases))
         return sample_case(
             lambda number: self.engine.play(Trial(case, variant, number)),
-            Survey(settings.max_samples) if self.trigger == BASELINE_TRIGGER else gate,
+            Survey(settings.max_samples) if self.recording else gate,
             repetitions=case.repetitions,
             stability_samples=settings.stability_samples,
-            affordable=self.allowance.covers_another,
+            affordable=lambda trials: self.allowance.covers_another(trials, recording=self.recording),
         )
 
     def _escalate(self, case: Case, smoke: CaseResult) -> CaseResult:

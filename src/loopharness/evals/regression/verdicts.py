@@ -9,12 +9,16 @@ from loopharness.evals.regression.manifest import Manifest, compare_manifests
 from loopharness.evals.regression.noise import Finding, Gate
 from loopharness.evals.regression.results import CaseResult
 from loopharness.evals.regression.sampling import Sample
+from loopharness.evals.settings import Settings
 from loopharness.evals.trials.model import Outcome
 
 
-def gate_for(baseline: Baseline | None, *, max_samples: int, cases: int) -> Gate | None:
+def gate_for(baseline: Baseline | None, settings: Settings, *, cases: int) -> Gate | None:
     """Only a case that passed can regress."""
-    return Gate(baseline.tally, max_samples, cases) if baseline and baseline.passed else None
+    if not (baseline and baseline.passed):
+        return None
+    asked_for = settings.stability_samples if settings.stability_samples > 1 else None
+    return Gate(baseline.tally, settings.max_samples, cases, enough_failures=asked_for)
 
 
 def case_result(

@@ -5,7 +5,7 @@ from typing import Any
 
 from loopharness.evals.checks.base import CheckResult
 from loopharness.evals.cost.model import dollars
-from loopharness.evals.regression.results import CaseResult, RunResults
+from loopharness.evals.regression.results import CaseResult, RunResults, Verdict
 from loopharness.evals.trials.model import Outcome
 
 _CASES_IN_A_BRIEFING = 5
@@ -14,14 +14,19 @@ _CASES_IN_A_BRIEFING = 5
 def headline(results: RunResults) -> str:
     if results.reason:
         return f"Evals of {results.skill} skipped: {results.reason}"
-    summary = results.summary
+    if results.shard and results.verdict is Verdict.SKIPPED:
+        return f"Shard {results.shard.index}/{results.shard.count} of {results.skill} has no cases."
+    summary, errored = results.summary, sum(bool(case.error) for case in results.cases)
     counts = {
         "regressed": summary.regression_count,
         "failed": summary.fail - summary.regression_count,
-        "undecided": summary.error,
+        "errored": errored,
+        "undecided": summary.error - errored,
     }
     others = "".join(f", {count} {word}" for word, count in counts.items() if count)
     cost = dollars(summary.total_cost_usd, summary.measured_cost_usd)
+    if (trials := sum(len(case.stability.outcomes) for case in results.cases)) > summary.total:
+        others += f", in {trials} trials"
     return f"{results.verdict}: {results.skill}, {summary.passed} of {summary.total} passed{others}. Cost: {cost}."
 
 
@@ -42,14 +47,16 @@ def briefing(results: RunResults) -> str:
 def case_facts(case: CaseResult) -> list[tuple[str, str]]:
     """All that there is to say about a case that did not pass, as labels and texts."""
     facts = []
-    if case.status is Outcome.FAIL and case.baseline_passed is not None:
+    if case.status is Outcome.FAIL and case.baseline_passed:
         facts.append(("Cause", cause(case)))
+    elif case.status is Outcome.FAIL and case.baseline_passed is False:
+        facts.append(("Baseline", "it failed then too, so this is no regression"))
     if case.noise:
-        before = f"{case.noise.baseline_passes} of {case.noise.baseline_samples} samples passed"
+        before = f"{case.noise.baseline_passes} of {case.noise.baseline_samples} trials passed"
         facts.append(("Baseline", before + ("; today's are too few to show a fall" if case.inconclusive else "")))
-    if case.stability.performed:
+    if case.stability.samples > 1:
         word = "flaky" if case.stability.flaky else "broken" if case.status is Outcome.FAIL else "undecided"
-        facts.append(("Stability", f"{word}: {case.stability.passes} of {case.stability.samples} samples passed"))
+        facts.append(("Stability", f"{word}: {case.stability.passes} of {case.stability.samples} trials passed"))
     for check in case.unmet_checks:
         facts += [("Error", case.error)] if case.error else _check_facts(check)
     return [*facts, ("Rerun", case.rerun)]

@@ -34,10 +34,10 @@ class JobRecord:
 
 @dataclass(frozen=True)
 class PastCost:
-    """The mean and the highest cost of a case's recent trials. `agent` leaves the judge out."""
+    """The mean and the highest cost of a case's recent trials. `agent` leaves the judge out. None is unmeasured."""
 
-    mean: float
-    highest_for_agent: float
+    mean: float | None
+    highest_for_agent: float | None
 
 
 @dataclass(frozen=True)
@@ -130,14 +130,16 @@ class History:
             (kind, skill, job),
         )
 
-    def past_cost(self, trial: "Trial") -> PastCost | None:
-        (mean, highest), *_ = self.database.query(
-            "SELECT avg(coalesce(usd, agent_usd)), max(agent_usd) FROM (SELECT usd, agent_usd FROM trials "
-            "WHERE skill = ? AND case_id = ? AND model = ? AND runner = ? AND outcome != 'error' "
-            "ORDER BY rowid DESC LIMIT ?)",
-            (trial.case.skill, trial.case.id, trial.variant.model, trial.variant.runner, _TRIALS_IN_AN_ESTIMATE),
+    def past_cost(self, trial: "Trial", *, any_case: bool = False) -> PastCost | None:
+        """On the trial's model and runner: of its case, or of any case of its skill."""
+        case, variant = trial.case, trial.variant
+        (count, mean, highest), *_ = self.database.query(
+            "SELECT count(*), avg(coalesce(usd, agent_usd)), max(agent_usd) FROM (SELECT usd, agent_usd FROM trials "
+            f"WHERE skill = ?1 {'' if any_case else 'AND case_id = ?2'} AND model = ?3 AND runner = ?4 "
+            "AND outcome != 'error' ORDER BY rowid DESC LIMIT ?5)",
+            (case.skill, case.id, variant.model, variant.runner, _TRIALS_IN_AN_ESTIMATE),
         )
-        return None if highest is None else PastCost(mean, highest)
+        return PastCost(mean, highest) if count else None
 
     def keep_latest(self, skill_folder: Path, case_id: str, job: str, result: str) -> None:
         self.database.query(

@@ -41,10 +41,15 @@ class EvalHome:
         return self.folder / "runs"
 
     @property
+    def eval_harness_folder(self) -> Path:
+        """Where eval-harness would keep its state."""
+        return self.folder if os.environ.get("EVAL_STATE_DIR") else Path.home() / EVAL_HARNESS_STATE
+
+    @property
     def promoted_marker(self) -> Path:
         """Someone who had promoted eval-harness keeps a gate that blocks."""
-        inherited = Path.home() / EVAL_HARNESS_STATE / "promoted"
-        return inherited if not os.environ.get("EVAL_STATE_DIR") and inherited.exists() else self.folder / "promoted"
+        inherited = self.eval_harness_folder / "promoted"
+        return inherited if inherited.exists() else self.folder / "promoted"
 
     @property
     def promoted(self) -> bool:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 from loopharness.evals.checks.base import CheckResult, Evidence
 from loopharness.evals.cost.budget import BudgetSpentError
 from loopharness.evals.cost.model import Cost
-from loopharness.evals.judge.panel import Panel
 from loopharness.evals.trials.conversation import Conversation
-from loopharness.evals.trials.grading import grade_turn
+from loopharness.evals.trials.grading import grade_turn, harness_error
 from loopharness.evals.trials.model import Outcome, Trial, TrialResult
 from loopharness.evals.trials.observing import HostRun, Observed
 from loopharness.evals.trials.repository import make_repository
@@ -20,8 +19,6 @@ from loopharness.vcs.git import GitError
 if TYPE_CHECKING:
     from loopharness.evals.engine import Engine
 
-HARNESS_ERROR = "harness_error"
-
 
 class Attempt:
     """One trial under way."""
@@ -29,13 +26,7 @@ class Attempt:
     def __init__(self, engine: "Engine", trial: Trial) -> None:
         self.engine, self.trial = engine, trial
         self.folder = engine.folder.of_trial(trial)
-        self.judge = Panel(
-            settings=engine.settings,
-            budget=engine.budget,
-            prices=engine.prices,
-            trial_runner=engine.runner(trial.variant.runner).name,
-            interrupted=engine.stopped.is_set,
-        )
+        self.judge = engine.judge_of(trial.variant.runner)
         self.checks: list[CheckResult] = []
         self.runs: list[HostRun] = []
         self.error: str | None = None
@@ -62,23 +53,17 @@ class Attempt:
     def fail(self, cause: str, reason: str) -> None:
         """Record a harness error. It takes the place of every check."""
         self.error = redact(reason)
-        self.checks = [
-            CheckResult(
-                kind=HARNESS_ERROR,
-                passed=False,
-                error=True,
-                failed_check_id=f"{cause}:{self.trial.case.id}",
-                expected="a complete transcript",
-                actual=self.error,
-                diff_hint=self.error,
-            )
-        ]
+        self.checks = [harness_error(cause, self.trial.case.id, self.error)]
 
     def result(self) -> TrialResult:
         case, variant, outcome = self.trial.case, self.trial.variant, Outcome.of_checks(self.checks)
+        cost = Cost.of([run.usage for run in self.runs], self.judge.spending)
+        if rates := self.engine.prices.rates_of(variant.model):
+            cost.input_per_mtok_usd, cost.output_per_mtok_usd = rates.input_per_mtok_usd, rates.output_per_mtok_usd
         return TrialResult(
             skill=case.skill,
             case_id=case.id,
+            task_sha=case.task_sha,
             variant=variant.name,
             repetition=self.trial.repetition,
             model=variant.model,
@@ -87,7 +72,7 @@ class Attempt:
             passed=outcome is Outcome.PASS,
             error=self.error,
             checks=self.checks,
-            cost=Cost.of([run.usage for run in self.runs], self.judge.spending),
+            cost=cost,
             seconds=round(sum(run.seconds for run in self.runs), 4),
             folder=str(self.folder),
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from loopharness.evals.cases.model import Turn
 from loopharness.evals.cases.steps import Restart
-from loopharness.evals.cost.budget import FIRST_CALL_USD
+from loopharness.evals.cost.budget import CAUTIOUS_CALL_USD, FIRST_CALL_USD
 from loopharness.evals.errors import InterruptedTrialError
 from loopharness.evals.settings import DEFAULT_BUDGET_USD
 from loopharness.evals.tools.bench import Bench
@@ -14,7 +14,7 @@ from loopharness.evals.trials.model import Trial
 from loopharness.evals.trials.observing import HostRun, Observed, TurnRecord, save_turn, transcript_name
 from loopharness.evals.trials.restarts import Tripwire
 from loopharness.evals.trials.sandbox import Sandbox
-from loopharness.hosts.programs import credentials_in
+from loopharness.hosts.programs import credentials_in, passes_credentials
 from loopharness.hosts.runner import Job, Transcript
 from loopharness.journal import Entry, Journal
 
@@ -56,9 +56,7 @@ class Conversation:
     def _ask(self, prompt: str, number: int, tripwire: Tripwire | None = None) -> Transcript:
         engine, variant, path = self._engine, self._trial.variant, self._folder / transcript_name(number)
         timeout = self._trial.case.max_seconds or engine.settings.max_seconds
-        guess = FIRST_CALL_USD
-        if variant.runner == "command":  # often free to run, so the usual budget must let every worker start
-            guess = min(guess, DEFAULT_BUDGET_USD / engine.settings.jobs)
+        guess = self._first_call_usd()
         with engine.budget.reserve(lambda: engine.estimate(self._trial), seconds=timeout, guess=guess) as reservation:
             job = Job(
                 prompt=prompt,
@@ -93,6 +91,15 @@ class Conversation:
         )
         self.session = transcript.session or self.session
         return transcript
+
+    def _first_call_usd(self) -> float:
+        """What to hold for a call of unknown cost. A host stops at that amount, but nothing can stop a `command`."""
+        if self._trial.variant.runner != "command":
+            return FIRST_CALL_USD
+        if passes_credentials(self._engine.env):
+            return CAUTIOUS_CALL_USD
+        # It is given no key to spend with, so the usual budget must let every worker start.
+        return min(FIRST_CALL_USD, DEFAULT_BUDGET_USD / self._engine.settings.jobs)
 
     def _new_events(self) -> list[Entry] | None:
         """Only in a repository is the journal's place known from outside the trial's HOME."""

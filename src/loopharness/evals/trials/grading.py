@@ -2,11 +2,11 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from loopharness.evals.cases.model import Case
+from loopharness.evals.cases.model import Case, json_hash
 from loopharness.evals.checks.base import Check, CheckResult, Evidence
 from loopharness.evals.errors import EvalError, InterruptedTrialError
 from loopharness.evals.trials.model import TrialResult
@@ -19,8 +19,41 @@ from loopharness.support.secrets import redact_json
 _MAX_ACTUAL = 4000
 
 
+@dataclasses.dataclass(frozen=True)
+class _Lost:
+    """The files of a saved turn that are gone, and what checks made of them when they were there."""
+
+    files: InexactCopy
+    results: Mapping[str | None, CheckResult]  # by `check_sha`
+
+    @classmethod
+    def of(cls, trial: TrialResult, turn: int, *, last: bool) -> "_Lost | None":
+        """Only the last turn's work folder is kept."""
+        files = InexactCopy.load(Path(trial.folder, INEXACT_FILE)) if last else InexactCopy(all=True)
+        results = {}
+        for result in trial.checks:
+            fields = result.model_dump()
+            if not result.error and fields.pop("turn", turn if last else None) == turn:
+                fields["diff_hint"] = result.diff_hint.removeprefix(f"Turn {turn}: ")
+                results[result.check_sha] = CheckResult(**fields)
+        return cls(files, results) if files else None
+
+
+def harness_error(cause: str, case_id: str, reason: str) -> CheckResult:
+    """What takes the place of every check, when a trial left nothing to grade."""
+    return CheckResult(
+        kind="harness_error",
+        passed=False,
+        error=True,
+        failed_check_id=f"{cause}:{case_id}",
+        expected="a complete transcript",
+        actual=reason,
+        diff_hint=reason,
+    )
+
+
 def grade_turn(
-    case: Case, turns: Sequence[Observed], template: Evidence, lost: InexactCopy | None = None
+    case: Case, turns: Sequence[Observed], template: Evidence, lost: _Lost | None = None
 ) -> list[CheckResult]:
     """Grade the last of `turns`, and after the case's last turn the whole. `template` gives the other evidence."""
     number, turn, observed = len(turns), case.turns[len(turns) - 1], turns[-1]
@@ -40,17 +73,16 @@ def grade_turn(
 
 
 def regrade(case: Case, trial: TrialResult, runner: Runner, template: Evidence) -> list[CheckResult]:
-    """Today's checks on a stored trial. One that needs a file which was not kept as it was is undecided."""
+    """Today's checks on a stored trial. A new one that needs a file which was not kept as it was is undecided."""
     turns, template = saved_turns(trial, runner), dataclasses.replace(template, redacted=True)
     if len(turns) != len(case.turns):
         raise EvalError(f"{case.id} now has {len(case.turns)} turns, and {len(turns)} were saved. Run it again.")
-    # Only the last turn's work folder is kept.
-    losses = [*[InexactCopy(all=True)] * (len(turns) - 1), InexactCopy.load(Path(trial.folder, INEXACT_FILE))]
+    losses = (_Lost.of(trial, done, last=done == len(turns)) for done in range(1, len(turns) + 1))
     return [result for done, lost in enumerate(losses, 1) for result in grade_turn(case, turns[:done], template, lost)]
 
 
 def _grade_observed(
-    checks: Sequence[Check], observed: Observed, template: Evidence, lost: InexactCopy | None
+    checks: Sequence[Check], observed: Observed, template: Evidence, lost: _Lost | None
 ) -> list[CheckResult]:
     """Every check's result, fit to be stored."""
     evidence = dataclasses.replace(
@@ -70,13 +102,19 @@ def _grade_observed(
     return list(map(_shortened, redact_json(results, evidence.credentials)))
 
 
-def _grade(check: Check, evidence: Evidence, lost: InexactCopy | None) -> CheckResult:
-    if lost and lost.touches(check.files_read):
-        return check.undecided("It looks at files that were not saved as the agent left them. Run the case again.")
+def _grade(check: Check, evidence: Evidence, lost: _Lost | None) -> CheckResult:
+    sha = None if check.files_read == () else json_hash(check.model_dump(exclude_defaults=True))[:16]
+    if lost and lost.files.touches(check.files_read):
+        reason = (
+            "It is new or changed, and looks at files that were not saved as the agent left them. Run the case again."
+        )
+        return lost.results.get(sha) or check.undecided(reason)
     try:
-        return check.grade(evidence)
+        result = check.grade(evidence)
     except (HarnessError, OSError) as error:
         return check.undecided(str(error))
+    result.check_sha = sha
+    return result
 
 
 def _of_turn(result: CheckResult, number: int) -> CheckResult:

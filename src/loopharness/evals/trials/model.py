@@ -52,6 +52,7 @@ class TrialResult(Model):
     version: int = 1
     skill: str
     case_id: str
+    task_sha: str | None = None  # of what the agent was given
     variant: str
     repetition: int
     model: str
