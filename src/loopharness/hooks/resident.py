@@ -18,6 +18,8 @@ from loopharness.support.files import private_folder
 
 IDLE_SECONDS = 15 * 60
 _CHECK_SECONDS = 5
+_USUAL_CALL_SECONDS = 0.05
+_CLIENT_EXIT_SECONDS = 0.0005
 _TAKEN, _STALE = b"t", b"s"
 _INHERITED_LIMITS = (resource.RLIMIT_FSIZE, resource.RLIMIT_CPU, resource.RLIMIT_AS)
 
@@ -92,7 +94,11 @@ def _lend_worker(listener: socket.socket, lock: int, socket_path: Path, code: li
     with ours:
         for _ in range(IDLE_SECONDS // _CHECK_SECONDS):
             if select.select([ours], [], [], _CHECK_SECONDS)[0]:
-                return ours.recv(1) == _TAKEN
+                if ours.recv(1) != _TAKEN:
+                    return False
+                # Readying the next worker would slow this one. Wait until it is done, or until another call comes.
+                select.select([ours, listener], [], [], _USUAL_CALL_SECONDS)
+                return True
             if not socket_path.exists():
                 break
     return False
@@ -112,9 +118,10 @@ def _stand_by(listener: socket.socket, parent: socket.socket, code: list[str], v
             listener.close()
             current = _version(code) == version
             parent.send(_TAKEN if current else _STALE)
-            parent.close()
             if current:
                 worker.serve(connection)
+                time.sleep(_CLIENT_EXIT_SECONDS)  # the host waits for that, and freeing our memory would delay it
+            parent.close()
     finally:
         os._exit(0)
 
