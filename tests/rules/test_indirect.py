@@ -129,3 +129,15 @@ def test_a_listing_that_only_reaches_the_terminal_walks_no_tree(judge, monkeypat
     assert not walked
     judge("find . -name '*.py' | sort | xargs rm")
     assert walked
+
+
+def test_our_own_ignored_markers_do_not_hold_a_clean(tmp_path):
+    sample = build_sample_project(tmp_path)
+    (sample.root / ".env").unlink()
+    for name in (".last-push", ".skills/review"):
+        marker = sample.root / ".claude/loop" / name
+        marker.parent.mkdir(exist_ok=True)
+        marker.write_text("x\n")
+    with sample.entered() as context:
+        assert not decide(shell_call("git clean -fdx", sample.root), context).held
+        assert decide(shell_call("rm .claude/loop/.last-push", sample.root), context).held

@@ -75,7 +75,7 @@ class SampleProject:
         """Give this process the sample's environment, in which `~` is its home folder, for a while."""
         outer = dict(os.environ)
         os.environ.clear()
-        os.environ.update(HOME=str(self.home), USER="dev", PATH=outer.get("PATH", os.defpath), GIT_CONFIG_NOSYSTEM="1")
+        os.environ.update(HOME=str(self.home), PATH=outer.get("PATH", os.defpath), GIT_CONFIG_NOSYSTEM="1")
         try:
             yield Context.require(self.root)
         finally:

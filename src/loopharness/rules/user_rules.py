@@ -87,10 +87,6 @@ def problems(config: Config) -> list[Problem]:
     return list(load(config.rule_blocks).problems) if config.rule_blocks else []
 
 
-def preload() -> None:
-    _Entry.model_rebuild()
-
-
 @functools.lru_cache(maxsize=1)
 def load(blocks: tuple[RuleBlock, ...]) -> UserRules:
     readings = [_BlockReading(block) for block in blocks]

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 
+from loopharness.project import LOOP_FOLDER
 from loopharness.shell.command import split_words
 
 # Only a tool ever makes these, so the name is enough.
@@ -61,6 +62,8 @@ def _named_as_output(name: str) -> bool:
 
 def can_be_rebuilt(path: str, ignored: str) -> bool:
     """`ignored` is the outermost path that git ignores: `path` itself, or a folder above it."""
+    if f"/{LOOP_FOLDER}/." in path:
+        return True  # our own markers, whose real state is in the git folder
     step = os.path.dirname(ignored)
     for name in os.path.relpath(path, step).split("/"):
         step = os.path.join(step, name)
