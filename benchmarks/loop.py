@@ -34,7 +34,7 @@ def rows(base: Path) -> Iterator[Row]:
 
     start_resident(short.root)
     for what, action, at_most in (("The gate during a run", gate, 1.2), ("`status`", status, 2)):
-        times = side_by_side({p.root.name: lambda p=p, action=action: action(p.root) for p in (short, long)}, rounds=20)
+        times = side_by_side({p.root.name: lambda p=p, action=action: action(p.root) for p in (short, long)})
         yield Row(f"{what}, a million journal events", times["long"], "a new journal", times["short"], at_most)
 
 

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loopharness.guidance import scanning
+from loopharness.guidance.feedback import describe_findings
 from loopharness.guidance.library import SHIPPED
 from loopharness.guidance.loading import _certain_words, load_pack
 from loopharness.guidance.pack import Detector
-from loopharness.guidance.scanning import introduced
+from loopharness.guidance.scanning import Finding, introduced
 from loopharness.guidance.spans import Spans
 from support.guided import CLEAN, SWALLOWS, Agent, add_pack, detector
 
@@ -182,3 +183,13 @@ def test_code_inside_a_long_string_is_not_code():
 def test_a_helper_elsewhere_in_the_file_is_seen():
     helper = "def same(value):\n    assert value\n\n\n" + f"{CLEAN}\n" * 2 + "def test_it():\n    value = 1\n"
     assert found(helper + "    assert value\n", helper + "    same(value)\n") == []
+
+
+def test_findings_of_one_severity_are_told_in_the_order_of_their_lines():
+    places = [("p/a", 12, "warning"), ("p/b", 9, "warning"), ("p/c", 30, "error")]
+    findings = [
+        Finding(path="app.py", line=line, detector=name, severity=severity, code="x", advice="Mend it.")
+        for name, line, severity in places
+    ]
+    told = describe_findings(findings).splitlines()
+    assert [line.split()[1] for line in told] == ["app.py:30", "app.py:9", "app.py:12"]

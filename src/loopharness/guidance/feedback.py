@@ -1,7 +1,7 @@
 """What the agent is told: the packs' guidance, a refusal for an unread skill, and findings after an edit."""
 
-import itertools
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,9 +46,11 @@ def skill_refusal(event: Event, call: ToolCall, context: Context, library: Libra
 
 
 def describe_findings(findings: Sequence[Finding]) -> str:
-    """The gravest first, with each detector's advice once."""
-    ordered = sorted(findings, key=lambda finding: (_SEVERITIES.index(finding.severity), finding.detector))
-    groups = [list(group) for _, group in itertools.groupby(ordered, lambda finding: finding.detector)]
+    """The gravest first and then by line, with each detector's advice once."""
+    by_detector = defaultdict(list)
+    for finding in sorted(findings, key=lambda each: (_SEVERITIES.index(each.severity), each.path, each.line)):
+        by_detector[finding.detector].append(finding)
+    groups = list(by_detector.values())
     lines = []
     for first, *others in groups[:_MAX_DETECTORS]:
         places = [f"{other.path}:{other.line}" for other in others[:_MAX_PLACES]]
