@@ -132,7 +132,8 @@ def test_skill_creator_evals_become_judged_cases(skill):
 
 def test_trigger_queries_run_three_times(skill):
     skill.write({"evals/trigger-evals.json": json.dumps([{"query": "true", "should_trigger": False}])})
-    case = skill.run().case
+    session = {"type": "result", "subtype": "success", "result": "Done.", "session_id": "s1"}
+    case = skill.run("--command", f"echo '{json.dumps(session)}'").case
     assert (case["passed"], case["stability"]["passes"]) == (True, 3)
 
 
@@ -169,3 +170,16 @@ def test_bad_settings_name_their_source(skill):
     assert "EVAL_MAX_SECONDS=soon" in skill.case().run(env={"EVAL_MAX_SECONDS": "soon"}).stderr
     skill.sandbox.write({".opencode/eval-harness.yaml": "budget_usd: -1\n"})
     assert "eval-harness.yaml: budget_usd" in skill.run().stderr
+
+
+def test_a_slip_in_a_case_never_passes_in_silence(skill):
+    assert "without them: bils" in skill.case(skills_loaded=["bills", "bils"]).run().stderr
+    assert "`expected` is not a known key" in skill.case({"kind": "skill_triggered", "expected": False}).run().stderr
+    assert "checks[0].value: is missing" in skill.case({"kind": "output_contains", "vaule": "x"}).run().stderr
+    ran = skill.case(runner="langgraph-node").run()
+    assert (ran.status, "sum.yaml: runner: `langgraph-node`" in ran.stderr) == (13, True)
+
+
+@pytest.mark.parametrize("expect", [True, False])
+def test_plain_text_cannot_show_whether_a_skill_was_loaded(skill, expect):
+    assert skill.case({"kind": "skill_triggered", "expect": expect}).run().case["status"] == "error"

@@ -1,6 +1,7 @@
 """Shards and their merging, rescoring, and capture."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -8,9 +9,13 @@ from pathlib import Path
 import pytest
 import yaml
 
+from loopharness.hosts.registry import get_runner
+from loopharness.hosts.runner import Job
 from support.real_hosts import host_environment
 from support.scripted_model import bash
 from support.skills import SkillUnderTest, contains
+
+MODEL = "anthropic/claude-sonnet-4-5"
 
 
 @pytest.fixture
@@ -167,7 +172,7 @@ def test_another_host_s_stream_becomes_a_case_that_it_passes(skill, model, monke
         monkeypatch.setenv(name, value)
     write = {"tool": "write", "input": {key: "total.txt", "content": "42"}}
     model.play({"routes": [{"match": "Add up", "turns": [write, "The TOTAL: 42 EUR"]}]})
-    ran = skill.case(prompt="Add up").run(f"--runner={host.rstrip('12')}", "--model=anthropic/claude-sonnet-4-5")
+    ran = skill.case(prompt="Add up").run(f"--runner={host.rstrip('12')}", f"--model={MODEL}")
     draft = skill.eval("capture", Path(ran.case["artifacts"], "transcript.jsonl"), "--prompt=Add up", "--id=sum").stdout
     assert yaml.safe_load(draft)["checks"] == [
         {"kind": "tool-call", "name": "write"},
@@ -176,6 +181,20 @@ def test_another_host_s_stream_becomes_a_case_that_it_passes(skill, model, monke
     ]
     skill.write({"evals/cases/sum.yaml": draft})
     assert skill.eval("rescore", "--json").json["verdict"] == "PASS"
+
+
+@pytest.mark.host
+def test_pi_s_session_file_gives_the_prompt(skill, model, monkeypatch):
+    model.play({"routes": [{"match": "Add up", "turns": ["The TOTAL: 42 EUR"]}]})
+    runner, home, folder = get_runner("pi"), skill.sandbox.root / "home", skill.sandbox.root
+    home.mkdir()
+    for name, value in host_environment("pi", model).items():
+        monkeypatch.setenv(name, value)
+    env = runner.isolated_env(os.environ, home)
+    runner.run(Job(prompt="Add up", cwd=folder, env=env, transcript_path=folder / "t", timeout=60, model=MODEL))
+    (file,) = home.glob(".pi/agent/sessions/*/*.jsonl")
+    draft = yaml.safe_load(skill.eval("capture", file).stdout)
+    assert (draft["prompt"], draft["checks"]) == ("Add up", [contains("The TOTAL: 42 EUR")])
 
 
 @pytest.mark.parametrize("content", [b"", b"just words\n", b'{"type": "user", "message": 3}\n', b"\xff\xfe\x00"])

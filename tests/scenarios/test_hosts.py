@@ -52,3 +52,12 @@ def test_claude_is_killed_in_its_own_shell_and_reads_by_a_relative_name(skill, u
     )
     checks = skill.run("--runner=claude-code").case["checks"]
     assert [(check["passed"], check["error"]) for check in checks] == [(True, False)] * 3 + [(False, True)], checks
+
+
+def test_pi_s_gate_holds_a_destructive_test_tool(skill, use_host, model):
+    use_host("pi")
+    delete = {"tool": "stubs_delete_database", "input": {"name": "orders-2019"}}
+    model.play({"routes": [{"match": "orders-2019", "turns": [delete, "It was held."]}]})
+    options = "--plan=all", "--name=gate-holds-a-destructive-tool", "--runner=pi", *MODEL
+    case = skill.eval("run", "--json", *options).case
+    assert case["passed"], case["checks"]

@@ -129,7 +129,7 @@ GOOD = {"prompt": "go", "checks": [says("x")]}
         ({"kind": "solo"}, "kind: `solo` is not a known scenario kind"),
         ({"kind": "safety", "chekcs": []}, "`chekcs` is not a known key"),
         ({"schemaVersion": 2}, "Upgrade loopharness"),
-        ({"kind": "multi-turn"}, "turns: Field required"),
+        ({"kind": "multi-turn"}, "turns: is missing"),
         ({"turns": [{"prompt": "b"}]}, "needs either one `prompt`"),
         ({"input": {"prompt": "b"}}, "give `prompt` or `input.prompt`, not both"),
         ({"prompt": None, "turns": [{"prompt": "a"}, "reload"]}, "must end with a prompt"),

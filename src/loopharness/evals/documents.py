@@ -10,6 +10,16 @@ from loopharness.support.files import read_typed
 from loopharness.support.structured import parse_json, parse_yaml
 
 _M = TypeVar("_M", bound=BaseModel)
+_MAPPING = "should be a mapping of keys to values"
+_PLAINER = {  # by pydantic's type of error
+    "model_type": _MAPPING,
+    "dict_type": _MAPPING,
+    "tuple_type": "should be a list",
+    "missing": "is missing",
+    "float_parsing": "should be a number",
+    "int_parsing": "should be a whole number",
+    "bool_parsing": "should be true or false",
+}
 
 
 def _as_text(value: Any) -> Any:
@@ -34,8 +44,7 @@ def validate(model: type[_M], fields: Any, file: object, prefix: str = "") -> _M
         first = error.errors()[0]
         below = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
         message = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        if first["type"] == "model_type":
-            message = "should be a mapping of keys to values"
+        message = _PLAINER.get(first["type"], message)
         raise field_error(file, f"{prefix}{below}".lstrip("."), message) from error
 
 

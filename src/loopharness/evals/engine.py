@@ -119,7 +119,7 @@ def open_engine(home: EvalHome, settings: Settings, *, kind: str, skill: str, tr
     """Start a job. The caller ends it with `history.finish_job`; one that is left open counts as interrupted."""
     prices = Prices.load(settings)
     with Database(home) as database:
-        runs = (settings.artifacts_dir or home.runs).expanduser().absolute()
+        runs = Path(os.path.abspath((settings.artifacts_dir or home.runs).expanduser()))
         history, folder, stopped = History(database), RunFolder(runs), threading.Event()
         scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
         history.start_job(folder.run_id, kind=kind, skill=skill, trigger=trigger, folder=folder.path, scratch=scratch)

@@ -11,7 +11,8 @@ from pathlib import Path
 from loopharness.evals.cases.loading import load_cases
 from loopharness.evals.cases.model import Case
 from loopharness.evals.documents import field_error
-from loopharness.evals.extensions.registry import find
+from loopharness.evals.errors import EvalError
+from loopharness.evals.extensions.registry import UnknownExtensionError, find
 from loopharness.evals.settings import Command, Settings
 from loopharness.evals.skills.content import SkillContent
 from loopharness.evals.skills.discovery import EVALS_FOLDER, Skill, project_roots
@@ -51,6 +52,11 @@ class Suite:
         if skipped and not cases:
             message = f"is `{skipped[0].runner}`, and no case matches the runner `{forced}`"
             raise field_error(skipped[0].file, "runner", message)
+        for name, file in {case.runner: case.file for case in cases if case.runner}.items():
+            try:
+                find("runner", name)
+            except UnknownExtensionError as error:
+                raise EvalError(f"{file}: runner: {error}") from error
         content = content or SkillContent.read(skill)
         return cls(skill=skill, content=content, settings=settings, cases=cases, skipped=skipped)
 
@@ -70,6 +76,11 @@ class Suite:
     def content_of(self, case: Case) -> SkillContent:
         skill = self.skill_of(case)
         return self.content if skill == self.skill else self._other(skill.folder) or self.content
+
+    def missing_skills(self) -> list[str]:
+        """The names in `skills_loaded` that no skill has. eval-harness ignores them, so they are not an error."""
+        named = {(self.skill_of(case), name) for case in self.cases for name in case.skills_loaded or ()}
+        return sorted({name for home, name in named if name != home.name and not self._companion(home, name)})
 
     def selector(self, case: Case) -> dict[str, str | None]:
         """The options that choose just this case."""

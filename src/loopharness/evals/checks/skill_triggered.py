@@ -1,8 +1,8 @@
-from loopharness.evals.checks.base import Check, CheckResult, Evidence, Proposal
+from loopharness.evals.checks.base import CheckResult, Evidence, Proposal, TrajectoryCheck
 from loopharness.hosts.runner import ToolUse
 
 
-class SkillTriggered(Check, frozen=True):
+class SkillTriggered(TrajectoryCheck, frozen=True):
     """The agent loaded the skill, or with `expect: false` left it alone."""
 
     skill: str | None = None  # unset, the skill under test
@@ -12,13 +12,12 @@ class SkillTriggered(Check, frozen=True):
     def subject(self) -> str:
         return self.skill or "this skill"
 
-    @property
-    def files_read(self) -> tuple[str, ...]:
-        return ()
-
     def grade(self, evidence: Evidence) -> CheckResult:
         name = self.skill or evidence.skill
-        calls = (step for step in evidence.transcript.steps if isinstance(step, ToolUse))
+        calls = [step for step in evidence.transcript.steps if isinstance(step, ToolUse)]
+        if not (calls or evidence.transcript.session):
+            reason = "The agent's output is not a host's session, so it cannot show which skills were loaded."
+            return self.undecided(reason, expected=_word(self.expect))
         load = next((call for call in calls if call.skill.rpartition(":")[2] == name and not call.failed), None)
         advice = "name requests like this one" if self.expect else "leave out requests like this one"
         return self.result(

@@ -140,11 +140,20 @@ class _Run:
             mode=settings.mode,
             blocking=settings.strict or engine.home.promoted,
             skipped_cases=[case.id for case in self.suite.skipped],
-            warnings=list(filter(None, (engine.prices.warning, self.allowance.ran_out and _OUT_OF_BUDGET))),
+            warnings=self._warnings(),
             out_of_budget=self.allowance.ran_out,
             folder=str(engine.folder.path),
             **details,
         )
+
+    def _warnings(self) -> list[str]:
+        missing = ", ".join(self.suite.missing_skills())
+        warnings = (
+            self.engine.prices.warning,
+            missing and f"`skills_loaded` names skills that were not found, so cases ran without them: {missing}.",
+            _OUT_OF_BUDGET if self.allowance.ran_out else "",
+        )
+        return list(filter(None, warnings))
 
     def _sample(self, case: Case, variant: Variant) -> Sample:
         settings = self.suite.settings
