@@ -11,7 +11,7 @@ from loopharness.evals import demo
 from loopharness.evals.bisect.hunks import apply_hunks, split_edit
 from loopharness.evals.bisect.narrowing import Narrowing
 from loopharness.evals.skills.content import SkillContent, SkillFile
-from support.skills import SkillUnderTest
+from support.skills import SkillUnderTest, contains
 
 RULES = "".join(f"Rule {number}.\n" for number in range(8)) + "Give the TOTAL.\nLast rule.\n"
 REWORDED = RULES.replace("Rule", "Step").replace("TOTAL", "sum").replace("Last", "Final")
@@ -110,3 +110,12 @@ def test_narrowing_finds_exactly_the_parts_that_fail_together(problem):
     narrowing.narrow(lambda parts: tests.append(parts) or guilty <= set(parts))
     assert (set(narrowing.needed), narrowing.suspects) == (guilty, [])
     assert len(tests) <= len(guilty) * (math.ceil(math.log2(size)) + 1)
+
+
+def test_one_unlucky_trial_of_a_noisy_case_is_not_blamed_on_the_edit(skill, tmp_path):
+    unlucky = f"if rmdir {tmp_path}/unlucky; then :; else echo GOOD; fi"
+    (tmp_path / "unlucky").mkdir()
+    skill.case(contains("GOOD"), prompt=unlucky).baseline()
+    skill.edit("A harmless edit.")
+    (tmp_path / "unlucky").mkdir()
+    assert skill.eval("bisect", "--skill=bills", "--json").case["cause"] is None

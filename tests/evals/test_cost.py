@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import random
 import shlex
 import subprocess
 
@@ -130,3 +131,14 @@ def test_a_dry_run_estimates_from_history_and_runs_nothing(skill, tmp_path):
     assert skill.run(*dry).json["estimated_cost_usd"] == pytest.approx(0.2)
     assert "$0.2000" in skill.eval("run", "--skill=bills", *dry).stdout
     assert not (tmp_path / "calls").exists()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_day_of_evals_overruns_the_default_budget(skill, seed):
+    chance = random.Random(seed)
+    agent = costing(round(chance.uniform(0.1, 1.2), 2))
+    for number in range(3):
+        skill.case(contains(chance.choice(["TOTAL", "absent"])), id=f"c{number}", repetitions=chance.randint(1, 3))
+        verb, jobs = chance.choice(["run", "baseline", "compare"]), chance.randint(2, 8)
+        skill.eval(verb, "--skill=bills", f"-j{jobs}", "--command", agent, env={"ANTHROPIC_API_KEY": "dummy-key"})
+    assert 0 < skill.eval("status", "--json").json["spent_today_usd"] <= 2 + 1e-9

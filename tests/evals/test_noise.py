@@ -24,7 +24,7 @@ TRIALS = {
 
 def simulated(chance, rate, rule, baseline=None):
     sample = sample_case(
-        lambda _: TRIALS[chance.random() < rate],
+        lambda numbers: [TRIALS[chance.random() < rate] for _ in numbers],
         rule,
         repetitions=1,
         stability_samples=DEFAULTS.stability_samples,

@@ -1,5 +1,6 @@
 """What a trial can see, what it leaves, and how it ends."""
 
+import itertools
 import json
 import os
 import signal
@@ -145,3 +146,13 @@ def test_a_plain_run_imports_nothing_heavy(skill):
     done = skill.case().sandbox.run([sys.executable, "-c", script], env={"PYTHONPATH": str(REPOSITORY / "src")})
     assert "PASS: bills" in done.stdout
     assert {"anthropic", "genai_prices", "rich", "jq", "tree_sitter"}.isdisjoint(done.stderr.split())
+
+
+def test_repetitions_share_the_workers_and_never_outnumber_them(skill, tmp_path):
+    log = tmp_path / "log"
+    wait = f"until [ $(grep -c in {log}) -ge 3 ]; do sleep 0.01; done"
+    for name in "ab":
+        skill.case(id=name, prompt=f"echo in >>{log}; {wait}; echo out >>{log}", repetitions=4)
+    assert skill.run("-j3", env={"EVAL_MAX_SECONDS": "20"}).json["verdict"] == "PASS"
+    under_way = itertools.accumulate(1 if word == "in" else -1 for word in log.read_text().split())
+    assert max(under_way) == 3

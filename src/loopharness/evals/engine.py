@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from loopharness.evals.cases.model import Case
 from loopharness.evals.cost.budget import Budget
 from loopharness.evals.cost.prices import Prices
 from loopharness.evals.errors import EvalError, InterruptedTrialError
@@ -40,6 +41,7 @@ class Engine:
     budget: Budget
     scratch: Path  # holds the sandboxes
     stopped: threading.Event  # set by Ctrl-C
+    slots: threading.Semaphore  # one for each trial that may be under way
     env: dict[str, str] = field(default_factory=lambda: dict(os.environ))
     _dearest_call: dict[tuple[str, str], float] = field(default_factory=dict)
 
@@ -59,9 +61,18 @@ class Engine:
 
     def play(self, trial: Trial) -> TrialResult:
         """Run and store one trial. Threads may call this at once."""
-        if self.stopped.is_set():
-            raise InterruptedTrialError
-        return self.record(Attempt(self, trial).play())
+        with self.slots:
+            if self.stopped.is_set():
+                raise InterruptedTrialError
+            return self.record(Attempt(self, trial).play())
+
+    def repeat(self, case: Case, variant: Variant, numbers: range) -> list[TrialResult]:
+        """These trials of one case, in whatever slots the other cases leave free."""
+        trials = [Trial(case, variant, number) for number in numbers]
+        if len(trials) == 1:
+            return [self.play(trials[0])]
+        with ThreadPoolExecutor(self.settings.jobs) as pool:
+            return list(pool.map(self.play, trials))
 
     def record(self, result: TrialResult) -> TrialResult:
         self.folder.append(result)
@@ -133,6 +144,7 @@ def open_engine(home: EvalHome, settings: Settings, *, kind: str, skill: str, tr
                 budget=Budget(database, folder.run_id, settings, stopped),
                 scratch=scratch,
                 stopped=stopped,
+                slots=threading.Semaphore(settings.jobs),
             )
         finally:
             history.sweep(folder.run_id)

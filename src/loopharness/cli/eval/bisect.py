@@ -20,7 +20,9 @@ _COLOURS = {"-": "red", "+": "green"}
 @skill_option
 @cases_option
 @trial_options
-@click.option("--samples", type=click.IntRange(1, 25), default=1, show_default=True, help="Trials for each experiment.")
+@click.option(
+    "--samples", type=click.IntRange(1, 25), default=1, show_default=True, help="The fewest trials for each experiment."
+)
 @json_option
 def command(skill: str, cases: tuple[str, ...], samples: int, as_json: bool, **flags: Any) -> None:
     """Run the baseline's version of the skill on today's model, then narrow the edit to the hunk that broke a case."""

@@ -17,9 +17,11 @@ from loopharness.evals.regression.sampling import majority
 from loopharness.evals.skills.content import SkillContent
 from loopharness.evals.storage.skill_versions import restore_version
 from loopharness.evals.suite import Suite
-from loopharness.evals.trials.model import Outcome, Trial, TrialResult
+from loopharness.evals.trials.model import Outcome, TrialResult
 from loopharness.support.records import Model
 from loopharness.support.secrets import redact
+
+_SAMPLES_OF_A_NOISY_CASE = 5  # one unlucky trial would blame the wrong hunk
 
 
 class ShownHunk(Model):
@@ -46,7 +48,7 @@ class Finding(Model):
 class Experiment:
     def __init__(self, engine: Engine, suite: Suite, case: Case, baseline: Baseline, samples: int) -> None:
         self._engine, self._suite, self._case, self._baseline = engine, suite, case, baseline
-        self._samples = max(samples, case.repetitions)
+        self._samples = max(samples, case.repetitions, _SAMPLES_OF_A_NOISY_CASE if baseline.tally.failures else 1)
         self._tier = suite.settings.first_tier
         self._trials: list[TrialResult] = []
         self._finding = Finding(case_id=case.id)
@@ -105,7 +107,7 @@ class Experiment:
 
     def _fails(self, name: str, content: SkillContent) -> bool:
         variant = self._suite.variant(self._case, self._tier, name=name, content=content)
-        trials = [self._engine.play(Trial(self._case, variant, n)) for n in range(1, self._samples + 1)]
+        trials = self._engine.repeat(self._case, variant, range(1, self._samples + 1))
         self._trials += trials
         deciding = majority(trials)
         self._finding.steps.append(Step(variant=name, outcome=deciding.outcome))

@@ -159,7 +159,7 @@ class _Run:
         settings = self.suite.settings
         gate = gate_for(self.baselines.get(case.id), settings, cases=len(self.suite.cases))
         return sample_case(
-            lambda number: self.engine.play(Trial(case, variant, number)),
+            lambda numbers: self.engine.repeat(case, variant, numbers),
             Survey(settings.max_samples) if self.recording else gate,
             repetitions=case.repetitions,
             stability_samples=settings.stability_samples,

@@ -50,15 +50,15 @@ class Sample:
 
 
 def sample_case(
-    play: Callable[[int], TrialResult],
+    play: Callable[[range], list[TrialResult]],
     rule: Gate | Survey | None,
     *,
     repetitions: int,
     stability_samples: int,
     affordable: Callable[[Sequence[TrialResult]], bool],
 ) -> Sample:
-    """`play` takes a trial's number. After the case's repetitions, `affordable` is asked before each further trial."""
-    trials = [play(number) for number in range(1, repetitions + 1)]
+    """`play` takes trials' numbers. After the case's repetitions, `affordable` is asked before each further trial."""
+    trials = play(range(1, repetitions + 1))
     first = majority(trials).outcome
     least = stability_samples if first is Outcome.FAIL else repetitions
 
@@ -69,7 +69,7 @@ def sample_case(
         return len(trials) < least or (rule is not None and not rule.is_settled(tally))
 
     while wants_more() and affordable(trials):
-        trials.append(play(len(trials) + 1))
+        trials += play(range(len(trials) + 1, len(trials) + 2))
     return Sample.of(trials, rule, repetitions)
 
 

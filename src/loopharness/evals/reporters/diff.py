@@ -20,6 +20,8 @@ def render(results: RunResults) -> str:
         "|---|---|---|---|",
         *map(_row, results.cases),
     ]
+    for warning in results.warnings:
+        lines += ["", f"Warning: {escaped(warning)}"]
     for case in sorted((case for case in results.cases if not case.passed), key=lambda case: not case.regression):
         lines += ["", f"## {case.label}: {escaped(case.case_id)}", ""]
         changed = [("Changed since the baseline", ", ".join(case.env_delta.details))] if case.env_delta.details else []
