@@ -130,11 +130,12 @@ def test_an_eval_regression_is_found_and_its_cause_named(host, project, model):
     skill = SkillUnderTest(project, root=".agents/skills")
     skill.case({"kind": "skill_triggered"}, contains("TOTAL"), prompt="Add up the bill")
     host.on("Add up the bill", host.skill("bills"), follow_the_skill)
-    options, env = ("--runner", host.runner, "--json"), {"EVAL_COMMAND": None, "EVAL_MODEL": "claude-sonnet-4-5"}
+    options = ("--runner", host.runner, "--json")
+    env = {"EVAL_COMMAND": None, "EVAL_MODEL": "claude-sonnet-4-5", "EVAL_MAX_SAMPLES": "1"}
     baseline = skill.baseline(*options, env=env)
     assert (baseline.json["verdict"], baseline.case["cost"]["usd"]) == ("PASS", pytest.approx(0.0009))
 
     skill.edit("Be brief.\n")
-    ran = skill.run(*options, "--stability-samples=1", env=env)
+    ran = skill.run(*options, env=env)
 
     assert (ran.json["verdict"], ran.case["attribution"]["top"]) == ("REGRESSION", "SKILL_CHANGED")

@@ -36,13 +36,9 @@ def test_a_killed_or_frozen_resident_changes_no_verdict(plugin):
     assert plugin.before_bash(HELD).decision == "deny"
 
     resident = plugin.start_resident()
-    os.kill(resident, signal.SIGSTOP)
-    frozen = [resident, *(child.pid for child in psutil.Process(resident).children())]
-    for pid in frozen:
-        os.kill(pid, signal.SIGSTOP)
+    os.killpg(resident, signal.SIGSTOP)  # it leads the group that its workers are in
     assert "/loop-approve" in plugin.before_bash(HELD).reason
-    for pid in frozen:
-        os.kill(pid, signal.SIGKILL)
+    os.killpg(resident, signal.SIGKILL)
 
 
 def test_an_upgrade_in_place_takes_effect_at_once(plugin):
