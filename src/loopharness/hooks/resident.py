@@ -105,13 +105,13 @@ def _lend_worker(listener: socket.socket, lock: int, socket_path: Path, code: li
 
 
 def _stand_by(listener: socket.socket, parent: socket.socket, code: list[str], version: list[int]) -> NoReturn:
-    from loopharness.hooks import dispatch, worker
+    from loopharness.hooks import worker
 
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if not select.select([listener], [], [], 0)[0]:
-            dispatch.rehearse()  # copies the pages that a call will touch, while nobody waits
+            worker.rehearse()
             _version(code)
         if parent not in select.select([listener, parent], [], [])[0]:
             connection, _ = listener.accept()

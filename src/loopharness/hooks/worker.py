@@ -8,7 +8,9 @@ import socket
 import time
 from types import FrameType
 
-from loopharness.hooks.dispatch import answer
+from loopharness.hooks import dispatch
+
+_UNHANDLED_CALL = b"\0".join([b"claude-code", b"/", b"18", b"NAME=value", b"", b'{"hook_event_name": "Rehearsal"}'])
 
 
 def serve(connection: socket.socket) -> None:
@@ -28,11 +30,20 @@ def serve(connection: socket.socket) -> None:
     os.umask(int(umask))
     with contextlib.suppress(OSError):
         os.chdir(cwd)
-    status, out, err = answer(host.decode(), payload)
+    status, out, err = dispatch.answer(host.decode(), payload)
 
     signal.signal(signal.SIGIO, signal.SIG_IGN)
     stdout, stderr = out.encode(errors="replace"), err.encode(errors="replace")
     connection.sendall(b"%d %d %d\n%b%b" % (status, len(stdout), len(stderr), stdout, stderr))
+
+
+def rehearse() -> None:
+    """Copy the pages of memory that a call will touch, while nobody waits."""
+    client, connection = socket.socketpair()
+    with client, connection:
+        client.sendall(b"%d\n%b" % (len(_UNHANDLED_CALL), _UNHANDLED_CALL))
+        serve(connection)
+    dispatch.rehearse()
 
 
 def _end_with_client(connection: socket.socket) -> None:
