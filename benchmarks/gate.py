@@ -66,7 +66,6 @@ def rows(base: Path) -> Iterator[Row]:
             "peer": _asking(root, ALLOWED, peer),
             "git": _asking(root, NEEDS_GIT),
             "python": bare_python,
-            "stop": lambda: hook(root, "Stop"),
             "outside": _asking(elsewhere, ALLOWED),
         },
         rounds=100,
@@ -74,8 +73,12 @@ def rows(base: Path) -> Iterator[Row]:
     yield Row("An allowed command", times["allowed"], BARE_PYTHON, times["python"], 2)
     yield Row("An allowed command", times["allowed"], "cc-safety-net 2.4.5", times["peer"], 1 / 5)
     yield Row("A command that needs git facts", times["git"], BARE_PYTHON, times["python"], 4)
-    yield Row("A Stop with nothing to do", times["stop"], BARE_PYTHON, times["python"], 6)
     yield Row("Outside a loop project", times["outside"], BARE_PYTHON, times["python"])
+
+    # Apart from the above, because a turn's first call and its Stop each record that the agent's state has changed.
+    times = side_by_side({"first": _asking(root, ALLOWED), "stop": lambda: hook(root, "Stop"), "python": bare_python})
+    yield Row("An allowed command, the first of a turn", times["first"], BARE_PYTHON, times["python"], 2)
+    yield Row("A Stop with nothing to do", times["stop"], BARE_PYTHON, times["python"], 6)
 
     alone = _asking(root, ALLOWED, ["env", "LOOPHARNESS_RESIDENT=0", HOOK])
     times = side_by_side({"alone": alone, "python": bare_python}, rounds=10)
