@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 # No real argument holds a NUL, so a pair of them can fence off a part whose value we cannot know.
-_UNKNOWN_PART = re.compile("\0([^\0]*)\0")
+UNKNOWN_PART = re.compile("\0([^\0]*)\0")
 _LONGEST_SOURCE = 120
 
 FORK_BOMB = "@fork-bomb"  # the program that stands for a function which starts copies of itself
@@ -24,7 +24,7 @@ def is_known(word: str) -> bool:
 
 
 def is_wholly_unknown(text: str) -> bool:
-    return not is_known(text) and not _UNKNOWN_PART.sub("", text).strip()
+    return not is_known(text) and not UNKNOWN_PART.sub("", text).strip()
 
 
 def known_prefix(word: str) -> str:
@@ -38,7 +38,12 @@ def split_words(text: str, separators: str = " \t\n") -> list[str]:
 
 def show(word: str) -> str:
     """The word for a person to read, with each unknown part as it was written."""
-    return _UNKNOWN_PART.sub(r"\1", word)
+    return UNKNOWN_PART.sub(r"\1", word)
+
+
+def absolute_path(folder: str, word: str) -> str:
+    """A word that starts with an unknown part may be absolute already, so it is left as it is."""
+    return word if word.startswith("\0") else os.path.join(folder, word)
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class Command:
 
     def path(self, word: str) -> str:
         """`word` as an absolute path, which may hold unknown parts. `..` and symlinks are left for the caller."""
-        return word if word.startswith("\0") else os.path.join(self.cwd, word)
+        return absolute_path(self.cwd, word)
 
     def read_file(self, word: str) -> str | None:
         """The text of the file that `word` names, which may hold unknown parts. Ask while the command is visited."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from loopharness.shell.command import is_known, show, unknown
+from loopharness.shell.command import absolute_path, is_known, show, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.limits import MAX_ENTRIES, MAX_MATCHES, check_depth
 from loopharness.shell.patterns import is_pattern, matcher
@@ -51,7 +51,7 @@ class Search:
         """Each action with the paths that it may get. What cannot be listed is `<root>/` and the unknown pattern."""
         found: dict[Action, list[str]] = {action: [] for action in self.actions}
         for root in self.roots:
-            absolute = root if root.startswith("\0") else os.path.join(cwd, root)
+            absolute = absolute_path(cwd, root)
             entries = self._walk(root, absolute, disk) if disk.local and is_known(absolute) else None
             # Inside the working folder, no match today means none. Elsewhere the intent is what counts.
             inside = os.path.join(os.path.normpath(absolute), "").startswith(os.path.join(cwd, ""))

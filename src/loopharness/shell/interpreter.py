@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from loopharness.shell import syntax
 from loopharness.shell.assignments import DECLARATIONS, declare, evaluate_assignment, is_assignment
 from loopharness.shell.builtins import BUILTINS, Call
-from loopharness.shell.command import FORK_BOMB, STUB, Command, Redirect, is_known, show, unknown
+from loopharness.shell.command import FORK_BOMB, STUB, Command, Redirect, absolute_path, is_known, show, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.escapes import NUL_SEPARATOR
 from loopharness.shell.expansion import Expander
@@ -250,7 +250,7 @@ class Interpreter(Flow):
         frame = frame.unless(not step.certain)._replace(remote=step.remote or frame.remote, tested=False)
         cwd = unknown(".") if step.remote else parent.cwd
         if step.cwd is not None:
-            cwd = step.cwd if step.cwd.startswith("\0") else os.path.join(cwd, step.cwd)
+            cwd = absolute_path(cwd, step.cwd)
         child = State(
             cwd=os.path.normpath(cwd) if is_known(cwd) else cwd,
             arguments=tuple(step.arguments[1:]),

@@ -1,9 +1,8 @@
 """A command's redirections: the files that they open, the input that they give, and where the output goes."""
 
-import os
 import re
 
-from loopharness.shell.command import Redirect, show, unknown
+from loopharness.shell.command import Redirect, absolute_path, show, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.expansion import Expander
 from loopharness.shell.state import Frame, Outcome, State, any_output
@@ -31,7 +30,7 @@ class Streams:
         operator, descriptor = redirection.operator, redirection.descriptor
         duplicates = operator.endswith("&") and re.fullmatch(r"\d*-?|\0.*", target)
         kind = operator if operator in ("<", "<>") else ">>" if operator.endswith(">>") else ">"
-        path = target if target.startswith("\0") else os.path.join(cwd, target)
+        path = absolute_path(cwd, target)
         if not duplicates:
             self.redirects.append(Redirect(kind, target))
         if operator.startswith("<") and descriptor in ("", "0"):

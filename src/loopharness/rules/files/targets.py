@@ -14,12 +14,10 @@ from loopharness.rules.files.mounts import Mounts
 from loopharness.rules.files.places import Place, Places
 from loopharness.rules.files.rebuildable import in_tool_cache
 from loopharness.rules.rule import Match
-from loopharness.shell.command import Command, is_known, known_prefix
+from loopharness.shell.command import UNKNOWN_PART, Command, is_known, known_prefix
 
-_UNKNOWN_PART = re.compile("\0[^\0]*\0")
-_FIND_PATTERN = re.compile(
-    "\0([^\0$`<(/ ]*[*.][^\0$`/]*|__pycache__|node_modules|dist|build)\0"
-)  # `find` with too much to list
+# What `find` reports when it has too much to list.
+_FIND_PATTERN = re.compile("\0([^\0$`<(/ ]*[*.][^\0$`/]*|__pycache__|node_modules|dist|build)\0")
 _MAX_SEARCHED = 100_000
 _NO_FILE_HAS = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # surrogates that stand for no byte
 _MAX_PATH = 8192  # twice the kernel's limit, as the folder that a command runs in does not count towards that
@@ -96,7 +94,7 @@ class FileLine:
         """`logs/run-$N.txt` stands for whatever `logs/run-*.txt` matches, and for a new file of that name."""
         folder = os.path.dirname(known_prefix(target.named))
         below = target.named[len(folder) :].strip("/")
-        name, *deeper = _UNKNOWN_PART.sub("\0", below).split("/")
+        name, *deeper = UNKNOWN_PART.sub("\0", below).split("/")
         folder, places = self._resolve(folder, follow=True), self._facts.shared(Places)
         searched = _FIND_PATTERN.fullmatch(below)
         pattern = searched[1] if searched else name.replace("\0", "*")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from loopharness.rules.git.options import Options, read_options
-from loopharness.shell.command import Command, is_known, unknown
+from loopharness.shell.command import Command, absolute_path, is_known, unknown
 
 VALUED_GLOBALS = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _HELP = ("-h", "--help")
@@ -73,7 +73,7 @@ def read_call(command: Command) -> GitCall | None:
 
 
 def _joined(folder: str, word: str) -> str:
-    path = word if word.startswith("\0") else os.path.join(folder, word)
+    path = absolute_path(folder, word)
     return os.path.realpath(path) if is_known(path) else path
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from loopharness.rules.git.call import GitCall
 from loopharness.rules.git.projection import UNKNOWN_BRANCH, UNKNOWN_COMMIT, Projection
-from loopharness.shell.command import is_known, unknown
+from loopharness.shell.command import UNKNOWN_PART, is_known, unknown
 from loopharness.vcs.git import Git
 from loopharness.vcs.repository import HEADS, TAGS
 
@@ -149,7 +149,7 @@ def _updates(refspec: str, state: Projection, remote: str) -> Iterator[Update]:
 
 def _split(refspec: str) -> tuple[str, str]:
     """At the last colon that is not inside an unknown part."""
-    masked = re.sub("\0[^\0]*\0", lambda part: "?" * len(part[0]), refspec)
+    masked = UNKNOWN_PART.sub(lambda part: "?" * len(part[0]), refspec)
     colon = masked.rfind(":")
     return (refspec, "") if colon < 0 else (refspec[:colon], refspec[colon + 1 :])
 

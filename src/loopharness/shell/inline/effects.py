@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from loopharness.shell.command import Command, Redirect, is_known, show, unknown
+from loopharness.shell.command import UNKNOWN_PART, Command, Redirect, absolute_path, is_known, show, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.limits import LimitError, check_commands, check_size
 from loopharness.shell.patterns import expand_glob
@@ -115,7 +115,7 @@ class Effects:
             self._unknowns.append(part[0])
             return f"_unknown{len(self._unknowns) - 1}_"
 
-        return re.sub("\0[^\0]*\0", placeholder, source).replace("\0", "")
+        return UNKNOWN_PART.sub(placeholder, source).replace("\0", "")
 
     def literal(self, text: str) -> str:
         def restore(found: re.Match[str]) -> str:
@@ -143,7 +143,7 @@ class Effects:
         return self.variable("HOME") + path[1:] if path == "~" or path.startswith("~/") else path
 
     def absolute(self, path: str) -> str:
-        return path if path.startswith("\0") else os.path.join(self.cwd, path)
+        return absolute_path(self.cwd, path)
 
     def fresh_path(self) -> str:
         return os.path.join(self.variable("TMPDIR"), f"tmp.inline{self._disk.count_fresh_name()}")

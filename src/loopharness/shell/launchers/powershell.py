@@ -3,7 +3,7 @@
 import base64
 import re
 
-from loopharness.shell.command import Command, unknown
+from loopharness.shell.command import UNKNOWN_PART, Command, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.limits import check_words
 from loopharness.shell.steps import Launcher, Step, quoted
@@ -53,7 +53,7 @@ def _powershell(command: Command, disk: Disk) -> list[Step] | None:
 
 def _as_shell(text: str) -> str:
     statements: list[list[str]] = [[]]
-    for count, token in enumerate(_TOKEN.finditer(re.sub("\0[^\0]*\0", "$unknown", text))):
+    for count, token in enumerate(_TOKEN.finditer(UNKNOWN_PART.sub("$unknown", text))):
         check_words(count)
         if token["end"]:
             statements.append([])
