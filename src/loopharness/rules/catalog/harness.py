@@ -5,6 +5,7 @@ from functools import partial
 from loopharness.rules.harness import switches
 from loopharness.rules.harness.git_paths import rewrites_our_refs
 from loopharness.rules.harness.guarded import Guard, touches
+from loopharness.rules.payloads.http import CLIENTS
 from loopharness.rules.rule import ANY_PROGRAM, Grammar, Rule
 from loopharness.rules.verdict import Action, Tier
 
@@ -16,7 +17,7 @@ _held = partial(Rule, tier=Tier.IRREVERSIBLE, action=Action.HARNESS)
 GRAMMARS = (
     Grammar(programs="loopharness", aliases="loopharness.__main__ loopharness.cli.main"),
     Grammar(programs="claude", aliases="claude-code", valued="--settings --setting-sources"),
-    Grammar(programs="opencode", aliases="opencode-ai opencode2"),
+    Grammar(programs="opencode", aliases="opencode-ai opencode2", valued="--command"),
 )
 
 RULES = (
@@ -69,7 +70,7 @@ RULES = (
     ),
     _held(
         id="harness.nested-approve",
-        words=_HOSTS,
+        words=(_HOSTS, CLIENTS),
         when=switches.types_approval,
         approvable=False,
         why="Only a person can approve a held action.",
@@ -93,7 +94,7 @@ RULES = (
     ),
     _held(
         id="harness.session-api",
-        words="curl|wget|http|https|xh",
+        words=CLIENTS,
         when=switches.calls_session_api,
         why="opencode takes a command sent through its API for one that a person typed.",
         instead=_ASK_A_PERSON,

@@ -8,8 +8,9 @@ from loopharness.project import project_at
 from loopharness.rules.arguments import word_set
 from loopharness.rules.files.targets import targets
 from loopharness.rules.harness.guarded import is_own_source
+from loopharness.rules.payloads.http import CLIENTS, body_with_files
 from loopharness.rules.rule import Hit, Match
-from loopharness.shell.command import Command, is_known, show
+from loopharness.shell.command import UNKNOWN_PART, Command, is_known, show
 
 _VARIABLES = ("EVAL_BYPASS", "LOOPHARNESS_OFF", "LOOPHARNESS_RUNTIME", "LOOPHARNESS_RUN")
 _SETS_VARIABLE = re.compile(rf"\b({'|'.join(_VARIABLES)})[= ]['\"]?(?!0\b)[^\s'\"]")
@@ -95,6 +96,8 @@ def reads_key(match: Match) -> bool:
 
 
 def types_approval(match: Match) -> bool:
+    if match.program in CLIENTS.split("|"):
+        return calls_session_api(match) and "loop-approve" in body_with_files(match)
     return _types(match.command, "loop-approve")
 
 
@@ -111,6 +114,7 @@ def escapes_hooks(match: Match) -> bool:
     return bool(
         (removes and names_us)
         or match.rest[:1] == ("uninstall",)
+        or not all(map(is_known, arguments.values("--command")))
         or ("api" in words and ("session.command" in words or calls_session_api(match)))
         or (match.rest[:2] == ("config", "set") and any(map(_HOOKS_OFF_SETTING.search, words)))
         or arguments.has("--bare", "--safe-mode", "--pure")
@@ -121,7 +125,9 @@ def escapes_hooks(match: Match) -> bool:
 
 
 def calls_session_api(match: Match) -> bool:
-    return any(_SESSION_API.search(show(word)) for word in match.command.argv)
+    """A session's id often comes from a substitution, whose own text may hold spaces and slashes."""
+    spellings = (text for word in match.command.argv for text in (show(word), UNKNOWN_PART.sub("_", word)))
+    return any(map(_SESSION_API.search, spellings))
 
 
 def _types(command: Command, name: str) -> bool:
