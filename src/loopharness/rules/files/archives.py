@@ -1,5 +1,6 @@
 """Programs that pack, unpack and compress."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -12,7 +13,7 @@ from loopharness.shell.command import Command
 TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude-from --exclude --strip-components -I --transform -b"
 COMPRESSED_SUFFIX = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "xz": ".xz", "lzma": ".lzma", "zstd": ".zst"}
 DECOMPRESSORS = ("gunzip", "bunzip2", "unxz", "unzstd")
-# Past these, an archive is not listed, and only the folder that it is unpacked into is known.
+# Past these, members are not listed, and only the folder that they are unpacked into is known.
 _MAX_MEMBERS = 2000
 _MAX_BYTES_LISTED = 32 * 2**20
 
@@ -80,18 +81,26 @@ def _wanted(members: list[str], names: list[str]) -> list[str]:
 def _members(command: Command, archive: str) -> list[str]:
     """The files in an archive that is already on disk."""
     path = command.path(archive)
-    if command.remote or not os.path.isfile(path) or os.path.getsize(path) > _MAX_BYTES_LISTED:
+    if command.remote or not os.path.isfile(path):
         return []
+    return [name.lstrip("/") for name in itertools.islice(_names_in(path), _MAX_MEMBERS) if not name.endswith("/")]
+
+
+def _names_in(path: str) -> Iterator[str]:
+    """A folder's name ends in a slash. Of a damaged archive, the names before the damage, which still get unpacked."""
+    import lzma
     import tarfile
     import zipfile
     import zlib
 
-    try:
-        if zipfile.is_zipfile(path):
+    damage = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+    with contextlib.suppress(*damage, NotImplementedError):  # the last is for a zip of an unknown version
+        if tarfile.is_tarfile(path):  # asked first, since a tar that ends in a jar passes for a zip too
+            with tarfile.open(path) as tarred:
+                for member in tarred:
+                    yield f"{member.name}/" if member.isdir() else member.name
+                    if member.offset + member.size >= _MAX_BYTES_LISTED:
+                        return
+        elif os.path.getsize(path) <= _MAX_BYTES_LISTED:
             with zipfile.ZipFile(path) as zipped:
-                return [name.lstrip("/") for name in zipped.namelist()[:_MAX_MEMBERS] if not name.endswith("/")]
-        with tarfile.open(path) as tarred:
-            members = itertools.takewhile(lambda member: member.offset + member.size < _MAX_BYTES_LISTED, tarred)
-            return [member.name.lstrip("/") for member in itertools.islice(members, _MAX_MEMBERS) if not member.isdir()]
-    except (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile):
-        return []
+                yield from zipped.namelist()
