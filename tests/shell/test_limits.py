@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from loopharness.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_TEXT
+from loopharness.shell.command import is_known
+from loopharness.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_MATCHES, MAX_ROUNDS, MAX_TEXT
 
 PAST_LIMITS = {
     "size": "echo " + "x" * MAX_TEXT,
@@ -102,3 +103,43 @@ def test_no_input_crashes(seen, monkeypatch):
     for text in mutations(random.Random(1), 4000):
         for command in seen(text).commands:
             assert all(word.count("\0") % 2 == 0 for word in command.argv), repr(text)
+
+
+def test_a_glob_past_its_matches_is_its_folder_and_an_unknown_name(seen, work):
+    files = {f"logs/{number}.log": "" for number in range(MAX_MATCHES)}
+    assert len(seen("go logs/*.log", files).of("go")[0].argv) == 1 + MAX_MATCHES
+    (work / "logs/one-more.log").touch()
+    assert seen("go logs/*.log").lines("go") == ["go logs/<*.log>"]
+    assert seen("find logs -name '*.log' -exec go {} +").lines("go") == ["go logs/<*.log>"]
+
+
+def test_a_search_past_its_entries_is_not_taken_for_one_without_matches(seen, monkeypatch):
+    monkeypatch.setattr("loopharness.shell.patterns.MAX_ENTRIES", 1)
+    monkeypatch.setattr("loopharness.shell.find.MAX_ENTRIES", 1)
+    assert seen("go src/*.c; find src -name '*.c' -exec go {} +").lines("go") == ["go src/<*.c>"] * 2
+
+
+def test_the_finds_of_a_line_share_one_allowance(seen, monkeypatch):
+    monkeypatch.setattr("loopharness.shell.disk.MAX_WALKED", 3)
+    assert seen("find dist -name a.js -exec go {} +;" * 2).lines("go") == ["go dist/a.js", "go dist/<a.js>"]
+
+
+def test_the_items_after_the_last_followed_round_are_judged_as_unknown(seen):
+    calls = seen(f"for n in {{1..{MAX_ROUNDS + 50}}}; do go $n; done").lines("go")
+    assert calls[:MAX_ROUNDS] == [f"go {number + 1}" for number in range(MAX_ROUNDS)]
+    assert set(calls[MAX_ROUNDS:]) == {"go <$n>"}
+
+
+def test_a_counter_past_the_last_followed_round_is_unknown(seen):
+    *followed, last = seen("n=0; while [ $n -lt 100000 ]; do go $n; n=$((n + 1)); done").of("go")
+    assert MAX_ROUNDS <= len(followed) < 2 * MAX_ROUNDS
+    assert not is_known(last.argv[1])
+
+
+@pytest.mark.parametrize(("program", "statement"), [("python -c", "a = 1\n"), ("node -e", "a = 1;")])
+def test_an_inline_program_past_its_steps_is_refused(seen, monkeypatch, program, statement):
+    monkeypatch.setattr("loopharness.shell.inline.effects._MAX_EVALUATIONS", 1000)
+    assert seen(f"{program} '{statement * 100}'").reading.unreadable == []
+    [refused] = seen(f"{program} '{statement * 1001}'").reading.unreadable
+    assert refused.past_limit
+    assert "1,000 steps" in refused.reason

@@ -46,15 +46,19 @@ def expand_glob(pattern: str, cwd: str, options: Collection[str]) -> list[str]:
         matches, found = matcher(component), []
         hidden = component.startswith(".") or "dotglob" in options
         recursive = component == "**" and "globstar" in options
+        any_folders = recursive and bool(separator)  # `**/` stands for the folders themselves, or for none
         for path in paths:  # which grows while `**` descends
-            found += [path] if recursive and separator else []
+            if any_folders:
+                found.append(path)
             for entry in _entries(os.path.join(cwd, path)):
                 seen += 1
+                if (hidden or not entry.name.startswith(".")) and matches(entry.name):
+                    if recursive and entry.is_dir(follow_symlinks=False):
+                        paths.append(f"{path}{entry.name}/")
+                    if not any_folders:
+                        found.append(path + entry.name + separator)
                 if seen > MAX_ENTRIES or len(found) > MAX_MATCHES:
                     return [_cut_short(components)]
-                if (hidden or not entry.name.startswith(".")) and matches(entry.name):
-                    paths += [f"{path}{entry.name}/"] if recursive and entry.is_dir(follow_symlinks=False) else []
-                    found += [] if recursive and separator else [path + entry.name + separator]
         paths = found
     return sorted(path for path in paths if path and os.path.lexists(os.path.join(cwd, path)))
 
