@@ -10,7 +10,7 @@ from loopharness.shell.command import Command, is_known, split_words, unknown
 from loopharness.shell.conditions import decide
 from loopharness.shell.escapes import NUL_SEPARATOR
 from loopharness.shell.state import Frame, Outcome, State
-from loopharness.shell.steps import leading_options, option
+from loopharness.shell.steps import leading_options, option, without_leading
 
 _SHORT_OPTIONS = {"e": "errexit", "f": "noglob", "a": "allexport"}
 _FILE_TESTS = {"-e": os.path.exists, "-f": os.path.isfile, "-d": os.path.isdir}
@@ -169,7 +169,7 @@ def _alias(call: Call) -> Outcome:
 def _test(call: Call) -> Outcome:
     program = call.command.program
     words = call.words if program == "test" else call.words[:-1]
-    match words[words[:1] == ("!",) :]:
+    match without_leading("!", words):
         case ("-e" | "-f" | "-d" as test, word) if not call.frame.remote and is_known(path := call.command.path(word)):
             if _FILE_TESTS[test](path) and os.path.basename(path) not in call.named:
                 ways = [call.state], [call.state._replace(refuted=call.state.refuted | {path})]

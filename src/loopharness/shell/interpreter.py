@@ -19,7 +19,7 @@ from loopharness.shell.limits import MAX_TOTAL_TEXT, LimitError, check_depth
 from loopharness.shell.outputs import makes_its_folder, printed_by, record_files
 from loopharness.shell.parser import parse
 from loopharness.shell.state import Frame, Outcome, State, any_output
-from loopharness.shell.steps import Step, UnreadableError, leading_options, quoted
+from loopharness.shell.steps import Step, UnreadableError, leading_options, quoted, without_leading
 from loopharness.shell.streams import Streams
 from loopharness.shell.syntax import Simple, Text, bare_text, is_stub
 from loopharness.shell.world import Reading, Unreadable, World
@@ -198,7 +198,7 @@ class Interpreter(Flow):
         elif name in state.functions:
             outcome = self._call(state.functions[name], tuple(words), inner, frame)
         elif name == "eval":
-            outcome = self.run_text(" ".join(words[words[:1] == ["--"] :]), inner, frame)
+            outcome = self.run_text(" ".join(without_leading("--", words)), inner, frame)
         elif name in ("command", "builtin"):
             bare = inner._replace(functions={}, aliases={})
             node = Simple([(Text(word, word not in DECLARATIONS),) for word in leading_options(words)[1]])

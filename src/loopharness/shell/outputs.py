@@ -15,7 +15,7 @@ from loopharness.shell.limits import check_size
 from loopharness.shell.patterns import expand_glob, sequence
 from loopharness.shell.recipes.packages import record_scripts
 from loopharness.shell.state import summarise
-from loopharness.shell.steps import all_options, leading_options, option, quoted
+from loopharness.shell.steps import all_options, leading_options, option, quoted, without_leading
 
 _CONVERSION = re.compile(r"(%[-+ #0]*\d*(?:\.\d+)?[a-zA-Z%])")
 
@@ -66,7 +66,7 @@ def _echo(command: Command, disk: Disk) -> str:
 
 
 def _printf(command: Command, disk: Disk) -> str | None:
-    template, *values = command.argv[1 + (command.argv[1:2] == ("--",)) :] or [""]
+    template, *values = without_leading("--", command.argv[1:]) or [""]
     if "%" in template and not is_known(template):
         return unescape(template) + " ".join(values)
     pieces = _CONVERSION.split(unescape(template))

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from loopharness.shell.command import Command, Redirect
@@ -43,41 +43,55 @@ class UnreadableError(Exception):
 def leading_options(words: Sequence[str], valued: str = "") -> tuple[dict[str, str], list[str]]:
     """The options before the first operand, and the words from there on. `valued` names those that take a value."""
     options: dict[str, str] = {}
-    takes_value = valued.split()
-    position = 0
-    while position < len(words) and (word := words[position]).startswith("-") and word != "-":
-        position += 1
+    remaining, takes_value = iter(words), valued.split()
+    for word in remaining:
         if word == "--":
             break
-        name, equals, value = word.partition("=")
-        if not word.startswith("--") and name not in takes_value:
-            end = next((end for end in range(1, len(word)) if f"-{word[end]}" in takes_value), len(word) - 1)
-            options.update((f"-{letter}", "") for letter in word[1:end])
-            name, value = f"-{word[end]}", word[end + 1 :]
-            equals = value
-        if name in takes_value and not equals:
-            value = "".join(words[position : position + 1])
-            position += 1
-        options[name] = value
-    return options, list(words[position:])
+        if not _is_option(word):
+            return options, [word, *remaining]
+        options |= _read_option(word, remaining, takes_value)
+    return options, list(remaining)
 
 
 def all_options(words: Sequence[str], valued: str = "") -> tuple[dict[str, str], list[str]]:
     """As `leading_options`, for a program whose options may also follow its operands."""
-    end = words.index("--") if "--" in words else len(words)
+    own, after_dashes = split_at_dashes(words)
     options: dict[str, str] = {}
     operands: list[str] = []
-    position = 0
-    while position < end:
-        if words[position].startswith("-") and words[position] != "-":
-            found, unused = leading_options(words[position : min(position + 2, end)], valued)
-            takes_two = not unused and not leading_options([words[position], "x"], valued)[1]
-            options.update(found if takes_two else leading_options([words[position]], valued)[0])
-            position += takes_two
+    remaining, takes_value = iter(own), valued.split()
+    for word in remaining:
+        if _is_option(word):
+            options |= _read_option(word, remaining, takes_value)
         else:
-            operands.append(words[position])
-        position += 1
-    return options, [*operands, *words[end + 1 :]]
+            operands.append(word)
+    return options, [*operands, *after_dashes]
+
+
+def _is_option(word: str) -> bool:
+    return word.startswith("-") and word != "-"
+
+
+def _read_option(word: str, following: Iterator[str], takes_value: list[str]) -> dict[str, str]:
+    """One option, or a cluster such as `-xvfFILE`. A value that is not in the word is taken from `following`."""
+    name, equals, value = word.partition("=")
+    if word.startswith("--") or name in takes_value:
+        return {name: next(following, "") if name in takes_value and not equals else value}
+    options: dict[str, str] = {}
+    for end, letter in enumerate(word[1:], start=2):
+        if (name := f"-{letter}") in takes_value:
+            return options | {name: word[end:] or next(following, "")}
+        options[name] = ""
+    return options
+
+
+def split_at_dashes(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """The words before the first `--`, and those after it."""
+    end = words.index("--") if "--" in words else len(words)
+    return words[:end], words[end + 1 :]
+
+
+def without_leading(word: str, words: Sequence[str]) -> list[str]:
+    return list(words[1:] if words and words[0] == word else words)
 
 
 def option(options: Mapping[str, str], names: str) -> str | None:

@@ -13,7 +13,7 @@ from loopharness.shell.launchers.runners import package_program
 from loopharness.shell.launchers.shells import is_third_party
 from loopharness.shell.limits import LimitError
 from loopharness.shell.recipes.packages import deno_task, node_run, script_or_program
-from loopharness.shell.steps import Launcher, Step, UnreadableError, leading_options, option
+from loopharness.shell.steps import Launcher, Step, UnreadableError, leading_options, option, without_leading
 
 _Reader = Callable[[str, list[str], Effects], None]
 _NODE_OPTIONS = "-e --eval -p --print -r --require --import --loader --input-type --env-file -C --conditions --run"
@@ -98,7 +98,7 @@ def _bun(command: Command, disk: Disk) -> list[Step] | None:
     options, words = leading_options(command.argv[1:], _NODE_OPTIONS)
     if option(options, "-e --eval -p --print") is not None:
         return _node(command, disk)
-    words = words[words[:1] == ["run"] :]
+    words = without_leading("run", words)
     if words and re.search(r"\.[cm]?[jt]sx?$|^-$", words[0]):
         return _read_script(_read_javascript, words, command, disk)
     return script_or_program(command, disk)

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 
 from loopharness.shell.command import Command, show
 from loopharness.shell.disk import Disk
-from loopharness.shell.steps import Launcher, Step, all_options, leading_options, option
+from loopharness.shell.steps import (
+    Launcher,
+    Step,
+    all_options,
+    leading_options,
+    option,
+    split_at_dashes,
+    without_leading,
+)
 
 _SSH_OPTIONS = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w"
 _ENGINE_OPTIONS = "-H --host -c --context --config -l --log-level --connection --url -n --namespace"
@@ -93,7 +101,7 @@ def _container(command: Command, disk: Disk) -> list[Step] | None:
     if words[:1] not in (["run"], ["exec"]) or not operands:
         return None
     target, *argv = operands
-    argv, options = argv[argv[:1] == ["--"] :], dict(given)
+    argv, options = without_leading("--", argv), dict(given)
     from_image = words[0] == "run" and not is_compose
     if "--entrypoint" in options:
         argv = [*options["--entrypoint"].split(" "), *argv] if options["--entrypoint"] else argv
@@ -112,13 +120,12 @@ def _entry_point(image: str, argv: list[str]) -> list[str]:
 
 
 def _kubectl(command: Command, disk: Disk) -> list[Step] | None:
-    words = command.argv[1:]
-    end = words.index("--") if "--" in words else len(words)
-    options, operands = all_options(words[:end], _KUBECTL_OPTIONS)
+    own, inner = split_at_dashes(command.argv[1:])
+    options, operands = all_options(own, _KUBECTL_OPTIONS)
     if len(operands) < 2 or operands[0] not in ("exec", "run", "debug", "rsh") or "--dry-run" in options:
         return None
     # `rsh` stops reading options at the pod's name.
-    argv = list(words[end + 1 :] or (words[words.index(operands[1]) + 1 :] if operands[0] == "rsh" else operands[2:]))
+    argv = list(inner or (own[own.index(operands[1]) + 1 :] if operands[0] == "rsh" else operands[2:]))
     if "--image" in options and "--command" not in options:
         argv = [*_entry_point(options["--image"], argv), *argv]
     return [Step(argv=argv, remote=f"pod {show(operands[1])}")] if argv else None

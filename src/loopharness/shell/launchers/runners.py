@@ -8,7 +8,15 @@ from collections.abc import Sequence
 from loopharness.shell.command import Command
 from loopharness.shell.disk import Disk
 from loopharness.shell.launchers.wrappers import Wrapper
-from loopharness.shell.steps import Launcher, Step, all_options, leading_options, option
+from loopharness.shell.steps import (
+    Launcher,
+    Step,
+    all_options,
+    leading_options,
+    option,
+    split_at_dashes,
+    without_leading,
+)
 
 _VERSIONED = re.compile(r"(?:npm:)?(?:@([\w.-]+)/)?(\w[\w.-]*)(?:\[.*\])?(?:(?:@|[=<>~!]=?).*)?", re.DOTALL)
 _SCOPE_PROGRAMS = {"changesets": "changeset", "angular": "ng", "nestjs": "nest", "sentry": "sentry-cli"}
@@ -38,7 +46,7 @@ def run_package(words: Sequence[str], command: Command, disk: Disk, wrapper: Wra
     if not steps or not steps[0].argv:
         return steps
     package, *arguments = steps[0].argv
-    return [dataclasses.replace(steps[0], argv=[package_program(package), *arguments[arguments[:1] == ["--"] :]])]
+    return [dataclasses.replace(steps[0], argv=[package_program(package), *without_leading("--", arguments)])]
 
 
 def _uv(command: Command, disk: Disk) -> list[Step] | None:
@@ -67,13 +75,12 @@ def _after_dashes(*verbs: str, text: str = "") -> Launcher:
     """For tools whose own words vary too much to count: only a `--`, or an option with shell text, is trusted."""
 
     def launcher(command: Command, disk: Disk) -> list[Step] | None:
-        words = command.argv[1:]
-        end = words.index("--") if "--" in words else len(words)
-        if verbs and not set(verbs) & set(words[:end]):
+        own, inner = split_at_dashes(command.argv[1:])
+        if verbs and not set(verbs) & set(own):
             return None
-        if (script := option(all_options(words, text)[0], text)) is not None:
+        if (script := option(all_options(own, text)[0], text)) is not None:
             return [Step(text=script)]
-        return [Step(argv=words[end + 1 :])] if words[end + 1 :] else None
+        return [Step(argv=inner)] if inner else None
 
     return launcher
 
@@ -148,10 +155,7 @@ LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("uv", "uvx"), _uv),
     **dict.fromkeys(("pipenv", "pdm", "rye", "devbox"), Wrapper("-e --env", "run", folder="-p --project")),
     **dict.fromkeys(("conda", "mamba", "micromamba"), Wrapper("-n --name -p --prefix", "run", folder="--cwd")),
-    **dict.fromkeys(
-        _VERSION_MANAGERS.split(),
-        Wrapper("--gemfile", "exec e"),
-    ),
+    **dict.fromkeys(_VERSION_MANAGERS.split(), Wrapper("--gemfile", "exec e")),
     **dict.fromkeys(("mise", "rtx"), _after_dashes("exec", "x", text="-c --command")),
     **dict.fromkeys(("doppler", "infisical"), _after_dashes("run", text="--command")),
     **dict.fromkeys(_INJECTORS.split(), _after_dashes("exec", "run", "shell", "activate")),

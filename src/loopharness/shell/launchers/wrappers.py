@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from loopharness.shell.command import Command, show
 from loopharness.shell.disk import Disk
 from loopharness.shell.escapes import unescape
-from loopharness.shell.steps import Launcher, Step, leading_assignments, leading_options, option, quoted
+from loopharness.shell.steps import (
+    Launcher,
+    Step,
+    leading_assignments,
+    leading_options,
+    option,
+    quoted,
+    without_leading,
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ def _sudo(command: Command, disk: Disk) -> list[Step] | None:
 
 
 def _env(command: Command, disk: Disk) -> list[Step] | None:
-    arguments = command.argv[2:] if command.argv[1:2] == ("-",) else command.argv[1:]
+    arguments = without_leading("-", command.argv[1:])
     options, words = leading_options(arguments, "-u --unset -C --chdir -S --split-string -P -a --argv0")
     cwd = option(options, "-C --chdir")
     if (text := option(options, "-S --split-string")) is not None:
@@ -121,7 +129,7 @@ def _bundled_kubectl(command: Command, disk: Disk) -> list[Step] | None:
     words = leading_options(command.argv[1:], "-p --profile")[1]
     if words[:1] not in (["kubectl"], ["helm"]):
         return None
-    return [Step(argv=[words[0], *words[1 + (words[1:2] == ["--"]) :]])]
+    return [Step(argv=[words[0], *without_leading("--", words[1:])])]
 
 
 def _bubblewrap(command: Command, disk: Disk) -> list[Step] | None:

@@ -13,7 +13,7 @@ from loopharness.shell.command import Command, is_known, split_words
 from loopharness.shell.disk import Disk
 from loopharness.shell.launchers.runners import run_package
 from loopharness.shell.patterns import expand_glob, matcher
-from loopharness.shell.steps import Launcher, Step, all_options, leading_options, option, quoted
+from loopharness.shell.steps import Launcher, Step, all_options, leading_options, option, quoted, without_leading
 
 _FOLDER = "--prefix -C --dir --cwd"
 _SELECTORS = "--workspace --filter -F --scope"
@@ -168,7 +168,7 @@ def script_or_program(command: Command, disk: Disk) -> list[Step] | None:
         return None
     if not words:
         return None
-    steps = _run_script(_manifests(command, disk, options), disk, words[0], words[1 + (words[1:2] == ["--"]) :])
+    steps = _run_script(_manifests(command, disk, options), disk, words[0], without_leading("--", words[1:]))
     if not steps and _NO_PROGRAM.fullmatch(words[0]):
         return None
     return steps or [Step(argv=words, cwd=option(options, _FOLDER))]

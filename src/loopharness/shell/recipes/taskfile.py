@@ -9,7 +9,7 @@ import yaml
 from loopharness.shell.command import Command, show, unknown
 from loopharness.shell.disk import Disk
 from loopharness.shell.limits import check_commands, check_depth
-from loopharness.shell.steps import Launcher, Step, UnreadableError, all_options, option, quoted
+from loopharness.shell.steps import Launcher, Step, UnreadableError, all_options, option, quoted, split_at_dashes
 
 _NAMES = ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", "Taskfile.dist.yml")
 
@@ -52,8 +52,8 @@ def _plan(
 
 
 def _task(command: Command, disk: Disk) -> list[Step] | None:
-    end = command.argv.index("--") if "--" in command.argv else len(command.argv)
-    options, words = all_options(command.argv[1:end], "-t --taskfile -d --dir -o --output -C --concurrency")
+    own, passed_on = split_at_dashes(command.argv[1:])
+    options, words = all_options(own, "-t --taskfile -d --dir -o --output -C --concurrency")
     given, folder = option(options, "-t --taskfile"), command.path(option(options, "-d --dir") or ".")
     path = command.path(given) if given else disk.nearest(folder, *_NAMES)
     if not path or (text := disk.read_script(path)) is None:
@@ -65,7 +65,7 @@ def _task(command: Command, disk: Disk) -> list[Step] | None:
     except (yaml.YAMLError, ValueError) as error:
         raise UnreadableError(text, f"{show(path)} is not valid YAML") from error
     variables = _mapping(content.get("vars")) | dict(word.split("=", 1) for word in words if re.match(r"\w+=", word))
-    variables |= {"CLI_ARGS": quoted(command.argv[end + 1 :]), "ROOT_DIR": os.path.dirname(path)}
+    variables |= {"CLI_ARGS": quoted(passed_on), "ROOT_DIR": os.path.dirname(path)}
     steps: list[Step] = []
     for name in [word for word in words if "=" not in word] or ["default"]:
         _plan(_mapping(content.get("tasks")), name, variables, path, steps, 0)
