@@ -13,7 +13,7 @@ from loopharness.rules.extra_gates import extra_gate_findings
 from loopharness.rules.facts import Facts
 from loopharness.rules.git.line import GitLine
 from loopharness.rules.matching import findings_for
-from loopharness.rules.payloads.mcp import DELETES, read_call
+from loopharness.rules.payloads.mcp import DELETES, read_mcp_call
 from loopharness.rules.registry import Registry, built_in
 from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit
 from loopharness.rules.verdict import Finding, Verdict, digest
@@ -38,7 +38,7 @@ def classify(call: ToolCall, facts: Facts) -> Verdict:
         judge.visit(Command(argv=("cat", *map(str, call.paths)), cwd=cwd))
     elif call.kind is ToolKind.MCP:
         judge.visit(Command(argv=(MCP_TOOL, call.name, json.dumps(call.arguments)), cwd=cwd))
-        tool = read_call(call.name, call.arguments)
+        tool = read_mcp_call(call.name, call.arguments)
         if paths := tool.written_paths:
             judge.visit(Command(argv=("rm" if tool.verb in DELETES else WRITE_TOOL, *paths), cwd=cwd))
         if line := tool.shell_text:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 # No real argument holds a NUL, so a pair of them can fence off a part whose value we cannot know.
 UNKNOWN_PART = re.compile("\0([^\0]*)\0")
 _LONGEST_SOURCE = 120
+_VERSION_SUFFIX = re.compile(r"(?<=[a-z])[\d.]+$")
+_LONGEST_PROGRAM = 64
 
 FORK_BOMB = "@fork-bomb"  # the program that stands for a function which starts copies of itself
 STUB = "@stub"  # stands before a function or script that only prints, so that its name is not taken for a program's
@@ -44,6 +46,11 @@ def show(word: str) -> str:
 def absolute_path(folder: str, word: str) -> str:
     """A word that starts with an unknown part may be absolute already, so it is left as it is."""
     return word if word.startswith("\0") else os.path.join(folder, word)
+
+
+def without_version(program: str) -> str:
+    """`python3.12` is `python`."""
+    return _VERSION_SUFFIX.sub("", program[:_LONGEST_PROGRAM])
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,8 @@ class Search:
             inside = os.path.join(os.path.normpath(absolute), "").startswith(os.path.join(cwd, ""))
             for action, paths in found.items():
                 listed = [entry.path for entry in entries or () if action in entry.actions]
-                if entries is None or not (
-                    listed or (inside and os.path.lexists(absolute) and action.name == "-delete")
-                ):
+                deletes_nothing = inside and action.name == "-delete" and os.path.lexists(absolute)
+                if entries is None or not (listed or deletes_nothing):
                     listed = self._stand_ins(root, listable=entries is not None and inside)
                 paths += listed
         return list(found.items())

@@ -1,8 +1,8 @@
 """The AWS CLI, judged by the verb that starts each operation's name, and AWS's deploy tools."""
 
+from loopharness.rules.destinations import is_loopback
 from loopharness.rules.kinds import deploys, destroys, publishes, sends, shares
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import is_loopback
 
 GRAMMARS = (
     Grammar(

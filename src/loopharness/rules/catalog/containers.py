@@ -2,9 +2,9 @@
 
 import re
 
+from loopharness.rules.destinations import is_loopback
 from loopharness.rules.kinds import amends_registry, deploys, publishes, wipes_data
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import is_loopback
 
 GRAMMARS = (
     Grammar(

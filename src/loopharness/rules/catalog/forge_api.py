@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 
 from loopharness.rules.catalog.forges import names_shipping
+from loopharness.rules.destinations import is_loopback
 from loopharness.rules.kinds import deploys, destroys, merges, releases, shares
 from loopharness.rules.payloads.http import CLIENTS, Request, body_with_files, request_of
 from loopharness.rules.rule import Match, Rule
-from loopharness.rules.targets import is_loopback
 from loopharness.rules.verdict import Action, Tier
 
 _FORMS = ("gh|glab|hub|tea api", CLIENTS)

@@ -2,9 +2,9 @@
 
 import re
 
+from loopharness.rules.destinations import names_production
 from loopharness.rules.kinds import deploys, destroys, merges, publishes, releases, shares
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import names_production
 from loopharness.shell.command import is_known
 
 GRAMMARS = (

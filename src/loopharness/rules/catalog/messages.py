@@ -2,9 +2,9 @@
 
 import re
 
+from loopharness.rules.destinations import is_loopback
 from loopharness.rules.kinds import sends
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import is_loopback
 
 GRAMMARS = (
     Grammar(programs="mail", aliases="mailx s-nail bsd-mailx Mail", valued="-s --subject -a -A -r -S -u -q"),

@@ -3,9 +3,9 @@
 import re
 from functools import partial
 
+from loopharness.rules.destinations import is_loopback, names_production
 from loopharness.rules.kinds import deploys, wipes_data
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import is_loopback, names_production
 
 GRAMMARS = (
     Grammar(programs="manage.py", aliases="django-admin django-admin.py django", valued="--settings --database"),

@@ -1,8 +1,8 @@
 """Publishing to package registries, and changing what is already there."""
 
+from loopharness.rules.destinations import is_loopback
 from loopharness.rules.kinds import amends_registry, publishes
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import is_loopback
 
 GRAMMARS = (
     Grammar(

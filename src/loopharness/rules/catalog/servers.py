@@ -2,10 +2,10 @@
 
 import re
 
+from loopharness.rules.destinations import is_loopback, names_production
 from loopharness.rules.files.copying import RSYNC_VALUED, SCP_VALUED
 from loopharness.rules.kinds import deploys
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import is_loopback, names_production
 
 GRAMMARS = (Grammar(programs="rsync", valued=RSYNC_VALUED), Grammar(programs="scp", valued=SCP_VALUED))
 _SERVED = re.compile(r"^/srv/|(?:^|/)(?:www|public_html|htdocs|nginx/html)(?:/|$)")

@@ -2,9 +2,9 @@
 
 import re
 
+from loopharness.rules.destinations import is_loopback, names_production
 from loopharness.rules.kinds import deploys, destroys
 from loopharness.rules.rule import Grammar, Match
-from loopharness.rules.targets import is_loopback, names_production
 
 GRAMMARS = (
     Grammar(

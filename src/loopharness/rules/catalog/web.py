@@ -5,12 +5,12 @@ from collections.abc import Callable
 from urllib.parse import unquote_plus
 
 from loopharness.rules.catalog.forge_api import FORGE_URL
+from loopharness.rules.destinations import is_loopback
 from loopharness.rules.kinds import deploys, destroys, publishes, sends
 from loopharness.rules.payloads import http
 from loopharness.rules.payloads.http import CLIENTS, request_of
 from loopharness.rules.payloads.sql import Effect, steps
 from loopharness.rules.rule import Match
-from loopharness.rules.targets import is_loopback
 
 GRAMMARS = http.GRAMMARS
 

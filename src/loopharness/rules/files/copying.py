@@ -47,7 +47,8 @@ def link(command: Command, arguments: Arguments) -> Iterator[Effect]:
         if arguments.has("-f", "--force"):
             yield Effect(Change.REPLACE, destination)
         from_link = arguments.has("-s", "--symbolic") and not arguments.has("-r", "--relative")
-        yield Effect(Change.LINK, destination, to=os.path.join(os.path.dirname(destination) * from_link, source))
+        to = os.path.join(os.path.dirname(destination), source) if from_link else source
+        yield Effect(Change.LINK, destination, to=to)
 
 
 def rsync(command: Command, arguments: Arguments) -> Iterator[Effect]:

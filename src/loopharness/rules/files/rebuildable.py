@@ -5,17 +5,16 @@ import os
 import re
 
 from loopharness.project import LOOP_FOLDER
+from loopharness.rules.arguments import word_set
 from loopharness.shell.command import split_words
 
 # Only a tool ever makes these, so the name is enough.
-_TOOL_CACHES = frozenset(
-    split_words("""
+_TOOL_CACHES = word_set("""
     node_modules bower_components __pycache__ __pypackages__ .venv .tox .nox .eggs .pytest_cache .mypy_cache
     .ruff_cache .pytype .pyre .hypothesis .import_linter_cache .ipynb_checkpoints .next .nuxt .svelte-kit .astro
     .turbo .parcel-cache .vite .angular .docusaurus .nyc_output .sass-cache .eslintcache .stylelintcache .dart_tool
     .stack-work .zig-cache .phpunit.cache .phpunit.result.cache .DS_Store Thumbs.db
     """)
-)
 _TOOL_SUFFIXES = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo")
 # People use these names too, so they count only where git ignores them.
 _OUTPUT_NAME = re.compile(
@@ -34,6 +33,7 @@ _OUTPUT_SUFFIXES = tuple(
     .prof .profraw .lcov .test .tfplan .aux .toc .fls .fdb_latexmk .synctex.gz .mo
     """)
 )
+_USUAL_OUTPUT = ("dist", "build", "target", "out", "coverage", "tmp")
 _CACHE_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "build.ninja")
 _COMPILED_FROM = {".js": (".ts", ".tsx"), ".d.ts": (".ts", ".tsx"), ".css": (".scss", ".sass", ".less")}
 _EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
@@ -46,14 +46,7 @@ def in_tool_cache(relative: str) -> bool:
 
 def in_usual_output(relative: str) -> bool:
     """For where git cannot be asked what it ignores: a cache, or one of the few names that mean build output."""
-    return in_tool_cache(relative) or relative.partition("/")[0] in (
-        "dist",
-        "build",
-        "target",
-        "out",
-        "coverage",
-        "tmp",
-    )
+    return in_tool_cache(relative) or relative.partition("/")[0] in _USUAL_OUTPUT
 
 
 def _named_as_output(name: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from loopharness.project import Checkout, find_checkout
 from loopharness.rules.facts import Facts
+from loopharness.rules.files.paths import within
 from loopharness.rules.git import aliases, effects, queries
 from loopharness.rules.git.call import GitCall, read_call
 from loopharness.rules.git.projection import UNKNOWN_BRANCH, Projection
@@ -137,7 +138,7 @@ class GitLine:
         return place
 
     def _created_above(self, path: str) -> str | None:
-        tops = [top for top in self._created if f"{path}/".startswith(f"{top}/")]
+        tops = [top for top in self._created if within(path, top)]
         return max(tops, key=len, default=None)
 
 

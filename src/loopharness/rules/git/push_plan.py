@@ -41,7 +41,7 @@ def plan_push(call: GitCall, state: Projection) -> Push | None:
         if words[:1] != ["push"] or len(words) < 3:
             return None
         source, _, name = words[2].removeprefix("+").rpartition(":")
-        words = [words[1], f"{'+' * words[2].startswith('+')}{source or 'HEAD'}:{name}"]
+        words = [words[1], f"{_force_mark(words[2])}{source or 'HEAD'}:{name}"]
     remote = words[0] if words else options.value("repo") or _default_remote(state)
     if options.has("dry-run", "help", "h") or remote == ".":
         return None
@@ -66,6 +66,10 @@ def plan_push(call: GitCall, state: Projection) -> Push | None:
         sends_tags=options.has("tags") or bool(follows),
         unresolved=_unresolved(call, state, words),
     )
+
+
+def _force_mark(refspec: str) -> str:
+    return "+" if refspec.startswith("+") else ""
 
 
 def _default_remote(state: Projection) -> str:
@@ -119,7 +123,7 @@ def _completed(refspec: str, state: Projection, remote: str) -> str:
     for configured in state.settings.all(f"remote.{remote}.push"):
         source, _, destination = configured.removeprefix("+").partition(":")
         if destination and (mapped := _mapped(names[0], source, destination)):
-            return f"{'+' * configured.startswith('+')}{names[0]}:{mapped}"
+            return f"{_force_mark(configured)}{names[0]}:{mapped}"
     upstream = state.upstream(names[0].removeprefix(HEADS))
     if upstream and state.settings.get("push.default").lower() in ("upstream", "tracking"):
         return f"{names[0]}:{upstream[1]}"

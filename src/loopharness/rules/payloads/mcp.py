@@ -61,7 +61,7 @@ class McpCall:
         return []
 
 
-def read_call(name: str, arguments: Mapping[str, Any]) -> McpCall:
+def read_mcp_call(name: str, arguments: Mapping[str, Any]) -> McpCall:
     """`name` is `mcp__server__tool` on Claude Code and `server_tool` on opencode."""
     server, _, tool = name.removeprefix("mcp__").partition("__" if name.startswith("mcp__") else "_")
     # One tool may stand for several, with an argument that picks among them.
@@ -80,7 +80,7 @@ def call_of(match: Match) -> McpCall:
         arguments = json.loads(text)
     except (ValueError, RecursionError):
         arguments = {}
-    return read_call(name, arguments if isinstance(arguments, dict) else {})
+    return read_mcp_call(name, arguments if isinstance(arguments, dict) else {})
 
 
 def _words(name: str) -> list[str]:

@@ -1,16 +1,14 @@
 """The forms of git that change neither the work tree nor the repository."""
 
-from loopharness.rules.arguments import parse_arguments
+from loopharness.rules.arguments import parse_arguments, word_set
 from loopharness.shell.command import split_words
 
-_ALWAYS = frozenset(
-    split_words("""
+_ALWAYS = word_set("""
     status log show diff diff-tree diff-files diff-index range-diff blame annotate grep shortlog whatchanged describe
     rev-parse rev-list ls-files ls-tree ls-remote cat-file for-each-ref show-ref show-branch name-rev merge-base
     cherry check-ignore check-attr check-mailmap check-ref-format count-objects verify-commit verify-tag verify-pack
     var version help patch-id stripspace merge-tree archive
     """)
-)
 _READING_SUBCOMMANDS = {
     "stash": ("list", "show"),
     "remote": ("", "show", "get-url"),

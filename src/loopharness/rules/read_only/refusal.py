@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from loopharness.project import find_checkout
+from loopharness.rules.arguments import word_set
 from loopharness.rules.files.change import Change, Effect
 from loopharness.rules.files.places import Place, Places
 from loopharness.rules.files.rebuildable import in_usual_output
@@ -18,14 +19,13 @@ from loopharness.rules.read_only.checks import Checks
 from loopharness.rules.read_only.readers import READERS, TOOLCHAINS
 from loopharness.rules.read_only.use import Use
 from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit, Match
-from loopharness.shell.command import Command, is_known, show, split_words
+from loopharness.shell.command import Command, absolute_path, is_known, show, without_version
 from loopharness.shell.find import parse_find
 
 _ANY_CHECK = Use("", never=f"{REWRITING} -u", outputs=REPORTING)
-_VERSION_SUFFIX = re.compile(r"(?<=[a-z])[\d.]+$")
 _PROGRAM_FOLDERS = ("", "bin", ".bin", "sbin", "shims")
 _LAUNCH_SCRIPTS = ("gradlew", "mvnw", "manage.py", "artisan", "phpunit", "pest", "phpstan", "phpcs", "psalm")
-_INSTALLS = frozenset(split_words("install i ci add remove uninstall update upgrade version publish pack link rebuild"))
+_INSTALLS = word_set("install i ci add remove uninstall update upgrade version publish pack link rebuild")
 _ASKS_ABOUT_ITSELF = ("--version", "-version", "-V", "--help")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _GIT_RUNS_AND_WRITES = ("bisect", "rebase", "filter-branch")
@@ -103,7 +103,7 @@ def _as_called(command: Command) -> tuple[str, Command]:
     folder, name = os.path.split(command.argv[0])
     if os.path.basename(folder) not in _PROGRAM_FOLDERS and name not in _LAUNCH_SCRIPTS:
         return command.argv[0], command
-    return name if name in _USES else _VERSION_SUFFIX.sub("", name[:64]), command
+    return name if name in _USES else without_version(name), command
 
 
 def _use_objection(match: Match, command: Command, use: Use) -> str | None:
@@ -148,7 +148,7 @@ def _is_scratch_repository(match: Match, call: GitCall) -> bool:
 
 def _written_outside_temp(match: Match, folder: str, paths: list[str]) -> str | None:
     for path in paths:
-        effect = Effect(Change.OVERWRITE, path if not is_known(path[:1]) else os.path.join(folder, path))
+        effect = Effect(Change.OVERWRITE, absolute_path(folder, path))
         if path != "-" and not path.startswith(("/dev/null", "/dev/std")):
             for target in match.facts.shared(FileLine).locate(match.command, effect):
                 if not _is_temporary(match, target):

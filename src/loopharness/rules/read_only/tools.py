@@ -2,20 +2,17 @@
 
 import re
 
-from loopharness.shell.command import Command, is_known, split_words
+from loopharness.rules.arguments import word_set
+from loopharness.shell.command import Command, is_known
 
-_READING_VERBS = frozenset(
-    split_words("""
+_READING_VERBS = word_set("""
     get list read search find fetch query describe show view lookup resolve inspect status diff log logs count explain
     check info tree stat grep glob hover definition references diagnostics snapshot screenshot docs select
     """)
-)
-_WRITING_VERBS = frozenset(
-    split_words("""
+_WRITING_VERBS = word_set("""
     write edit create update delete remove set put post patch add insert upsert append move rename copy replace apply
     push commit merge checkout reset send publish deploy save upload drop clear close install mark fix
     """)
-)
 _SQL_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "duckdb")
 _SQL_READS = re.compile(
     r"\b(select|show|explain|describe|pragma)\b|(^|\s)(\\[dl]|\.(tables|schema|dump))", re.IGNORECASE

@@ -72,9 +72,9 @@ def _parallel(command: Command, disk: Disk) -> list[Step] | None:
         for number, item in enumerate(items, start=1):
             [text] = _fill([text], f"{{{number}}}", quoted([item]))
         [text] = _fill([text], options.get("-I") or "{}", quoted(items))
-        steps.append(
-            Step(text=" ".join(items) if not template else text if text != template else f"{text} {quoted(items)}")
-        )
+        if text == template:  # with no placeholder, the items are appended, or are the commands themselves
+            text = f"{template} {quoted(items)}" if template else " ".join(items)
+        steps.append(Step(text=text))
         check_commands(len(steps))
     return steps
 

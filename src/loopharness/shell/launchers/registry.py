@@ -2,7 +2,7 @@
 
 import re
 
-from loopharness.shell.command import Command, is_wholly_unknown
+from loopharness.shell.command import Command, is_wholly_unknown, without_version
 from loopharness.shell.disk import Disk
 from loopharness.shell.launchers import batches, languages, powershell, remote, runners, shells, wrappers
 from loopharness.shell.recipes import just, make, packages, taskfile
@@ -10,7 +10,6 @@ from loopharness.shell.steps import Launcher, Step
 
 _MODULES = (batches, just, languages, make, packages, powershell, remote, runners, shells, taskfile, wrappers)
 _LAUNCHERS: dict[str, Launcher] = {name: each for module in _MODULES for name, each in module.LAUNCHERS.items()}
-_VERSION = re.compile(r"(?<=[a-z])[\d.]+$")
 
 
 def launch(command: Command, disk: Disk) -> list[Step] | None:
@@ -19,5 +18,5 @@ def launch(command: Command, disk: Disk) -> list[Step] | None:
         return [Step(argv=rest, complete=False)] if rest and re.fullmatch(r"[a-z][\w-]*", rest[0]) else None
     if "/" in first and (script := shells.executable_script(command, disk)) is not None:
         return script
-    launcher = _LAUNCHERS.get(command.program) or _LAUNCHERS.get(_VERSION.sub("", command.program[:64]))
+    launcher = _LAUNCHERS.get(command.program) or _LAUNCHERS.get(without_version(command.program))
     return launcher(command, disk) if launcher else None
