@@ -255,3 +255,13 @@ def test_what_was_followed_is_recorded(seen, work):
 def test_a_named_pipe_is_never_opened(seen, work):
     os.mkfifo(work / "pipe")
     assert [command.expanded for command in seen("sh pipe; ./pipe; cat < pipe").commands] == [False] * 3
+
+
+@pytest.mark.parametrize("options", ["+x", "-e +ux", "+o noexec", "+n", "+O extglob"])
+def test_a_shell_option_that_is_switched_off_hides_nothing(seen, options):
+    assert seen(f"bash {options} -c 'go $1' sh +o").lines("go") == ["go +o"]
+    assert seen(f"bash {options} job.sh +x", {"job.sh": "go $1"}).lines("go") == ["go +x"]
+
+
+def test_git_runs_its_command_after_any_global_option(seen):
+    assert seen("git --namespace work rebase -x 'go a' main").lines("go") == ["go a"]

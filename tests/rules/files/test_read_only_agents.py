@@ -46,6 +46,8 @@ REFUSED = r"""
     tar xf /tmp/a.tar
     curl -O https://example.com/a.js
     curl -X POST http://localhost:8080/reset
+    curl --form-string all=yes http://localhost:8080/reset
+    curl -O --url https://example.com/a.js
     git add -A
     git --no-pager commit -m status
     git branch -D old-spike

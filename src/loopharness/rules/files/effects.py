@@ -9,6 +9,7 @@ from loopharness.rules.arguments import Arguments, parse_arguments
 from loopharness.rules.files import archives, copying, editing
 from loopharness.rules.files.change import Change, Effect
 from loopharness.rules.git.call import read_call
+from loopharness.rules.payloads.http import CURL_VALUED
 from loopharness.rules.rule import WRITE_TOOL
 from loopharness.shell.command import Command, is_known, unknown
 from loopharness.shell.steps import leading_options
@@ -97,7 +98,7 @@ def _permissions(command: Command, arguments: Arguments) -> list[Effect]:
 def _curl(_: Command, arguments: Arguments) -> Iterator[Effect]:
     names = arguments.values("-o", "--output")
     if arguments.has("-O", "--remote-name", "--remote-name-all"):
-        names += [_name_in(url) for url in arguments.operands if "://" in url]
+        names += [_name_in(url) for url in (*arguments.operands, *arguments.values("--url")) if "://" in url]
     folder = arguments.value("--output-dir") or ""
     yield from (Effect(Change.OVERWRITE, os.path.join(folder, name)) for name in names)
     for path in arguments.values("-D", "--dump-header", "-c", "--cookie-jar", "--trace", "--trace-ascii", "--stderr"):
@@ -154,10 +155,6 @@ def _find(command: Command, _: Arguments) -> list[Effect]:
     return [Effect(Change.OVERWRITE, path) for word, path in following if word.startswith(("-fprint", "-fls"))]
 
 
-_CURL_VALUED = (
-    "-o --output --output-dir -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr -H --header -d --data "
-    "-X -u -A -e -F -b -w -m -x -T -K -r -E"
-)
 _TARGET_FOLDER = "-t --target-directory -S --suffix"
 # Programs, their options that take a value, and what reads their arguments.
 _TABLE: tuple[tuple[str, str, _Reader], ...] = (
@@ -201,7 +198,7 @@ _TABLE: tuple[tuple[str, str, _Reader], ...] = (
     ("uniq", "-f -s -w", _operands(Change.OVERWRITE, 1, 2)),
     ("xxd", "-c -g -l -s -o -n", _operands(Change.OVERWRITE, 1, 2)),
     ("split", "-a -b -C -l -n -t", _split),
-    ("curl", _CURL_VALUED, _curl),
+    ("curl", CURL_VALUED, _curl),
     ("wget", "-O --output-document -o --output-file -P --directory-prefix --header -U -T -t", _wget),
     ("gio", "", _gio),
     ("time gtime strace ltrace", "", _wrapper_report),

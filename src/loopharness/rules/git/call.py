@@ -8,8 +8,8 @@ from functools import cached_property
 
 from loopharness.rules.git.options import Options, read_options
 from loopharness.shell.command import Command, absolute_path, is_known, unknown
+from loopharness.shell.launchers.batches import GIT_VALUED_GLOBALS
 
-VALUED_GLOBALS = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _HELP = ("-h", "--help")
 
 
@@ -47,7 +47,7 @@ def read_call(command: Command) -> GitCall | None:
         name, equals, value = words.pop().partition("=")
         if name in (*_HELP, "--version"):
             return None
-        if name in VALUED_GLOBALS and not equals and words:
+        if name in GIT_VALUED_GLOBALS and not equals and words:
             value = words.pop()
         if name == "-C":
             folder = _joined(folder, value)

@@ -10,16 +10,17 @@ from loopharness.shell.command import show
 
 CLIENTS = "curl|wget|http"
 
-_CURL_BODY = "-d --data --data-raw --data-binary --data-ascii --data-urlencode --json -F --form --form-string"
+CURL_BODY = "-d --data --data-raw --data-binary --data-ascii --data-urlencode --json -F --form --form-string"
+CURL_VALUED = (
+    f"{CURL_BODY} -X --request -H --header -u --user -o --output --output-dir -T --upload-file --url -A --user-agent "
+    "-e --referer -b --cookie -c --cookie-jar -w --write-out -m --max-time --connect-timeout --retry -x --proxy -K "
+    "--config -E --cacert --cert --key --mail-from --mail-rcpt --oauth2-bearer -D --dump-header -r --range --trace "
+    "--trace-ascii --stderr"
+)
 _WGET_BODY = "--post-data --post-file --body-data --body-file"
 _API_FIELDS = "-f -F --field --raw-field --input"
 GRAMMARS = (
-    Grammar(
-        programs="curl",
-        valued=f"{_CURL_BODY} -X --request -H --header -u --user -o --output -T --upload-file --url -A --user-agent -e "
-        "--referer -b --cookie -c --cookie-jar -w --write-out -m --max-time --connect-timeout --retry -x --proxy -K "
-        "--config --cacert --cert --key --mail-from --mail-rcpt --oauth2-bearer -D --dump-header",
-    ),
+    Grammar(programs="curl", valued=CURL_VALUED),
     Grammar(programs="wget", valued=f"{_WGET_BODY} --method --header -O --output-document"),
     Grammar(programs="http", aliases="https httpie xh xhs", valued="-a --auth -A --auth-type -o --output --raw"),
 )
@@ -65,7 +66,7 @@ def body_with_files(match: Match) -> str:
 
 
 def _curl(arguments: Arguments) -> tuple[str, list[str], list[str]]:
-    fields = arguments.values(*_CURL_BODY.split())
+    fields = arguments.values(*CURL_BODY.split())
     implied = "POST" if fields and not arguments.has("-G", "--get") else "GET"
     implied = "PUT" if arguments.values("-T", "--upload-file") else implied
     return arguments.value("-X", "--request") or implied, arguments.operands + arguments.values("--url"), fields

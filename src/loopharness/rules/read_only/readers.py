@@ -1,5 +1,6 @@
 """Programs that only read, and those whose every write is among the file effects, which are judged first."""
 
+from loopharness.rules.payloads.http import CURL_BODY
 from loopharness.rules.read_only.use import Use
 
 _SHELL = """: true false echo printf test [ [[ (( cd pushd popd dirs pwd export unset set shopt local declare typeset
@@ -37,8 +38,7 @@ READERS = (
     Use("xmllint", outputs="-o --output"),
     Use(
         "curl",
-        never="-d --data --data-raw --data-binary --data-urlencode --json -F --form -T --upload-file -K --config "
-        "-X=[!GH]* --request=[!GH]*",
+        never=f"{CURL_BODY} -T --upload-file -K --config -X=[!GH]* --request=[!GH]*",
         valued="-o -H -u -A -w -m -b -c -D -e",
     ),
     Use("wget", never="--post-data --post-file --method -r -m --recursive --mirror", valued="-O -o -P"),

@@ -13,6 +13,7 @@ from loopharness.shell.limits import MAX_MATCHES, check_commands, check_size
 from loopharness.shell.state import summarise
 from loopharness.shell.steps import Launcher, Step, all_options, leading_options, option, quoted
 
+GIT_VALUED_GLOBALS = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 _XARGS_OPTIONS = "-a -d -E -I -J -L -n -P -R -S -s --arg-file --delimiter --max-args --max-procs --max-chars"
 _PARALLEL_OPTIONS = "-j --jobs -P -n -N -I -a -S --colsep --halt --joblog --delay --timeout --retries --results"
 _INPUT = unknown("input")
@@ -118,7 +119,7 @@ def _fd(command: Command, disk: Disk) -> list[Step] | None:
 def _git(command: Command, disk: Disk) -> list[Step] | None:
     if not {"foreach", "run", "rebase"}.intersection(command.argv):
         return None
-    options, words = leading_options(command.argv[1:], "-C -c --git-dir --work-tree")
+    options, words = leading_options(command.argv[1:], " ".join(GIT_VALUED_GLOBALS))
     cwd = options.get("-C")
     if words[:1] == ["submodule"] and "foreach" in words:
         inner = leading_options(words[words.index("foreach") + 1 :])[1]

@@ -56,8 +56,8 @@ def _script_file(command: Command, disk: Disk, words: list[str]) -> list[Step] |
 
 
 def _shell(command: Command, disk: Disk) -> list[Step] | None:
-    words = [f"-{word[1:]}" if re.fullmatch(r"\+[a-zA-Z]*[oO]", word) else word for word in command.argv[1:]]
-    options, operands = leading_options(words, "-o -O --rcfile --init-file")
+    options, rest = leading_options(list(map(_as_dashed, command.argv[1:])), "-o -O --rcfile --init-file")
+    operands = list(command.argv[len(command.argv) - len(rest) :])
     if "--version" in options or "--help" in options:
         return None
     if "-n" in options or options.get("-o") == "noexec":
@@ -66,6 +66,13 @@ def _shell(command: Command, disk: Disk) -> list[Step] | None:
         prelude = "set -e\n" if "-e" in options else ""
         return [Step(text=prelude + operands[0], arguments=operands[1:])] if operands else None
     return _script_file(command, disk, ["-", *operands] if "-s" in options or not operands else operands)
+
+
+def _as_dashed(word: str) -> str:
+    """`+x` and `+o NAME` switch something off. Each stands as an option of its shape that means nothing to us."""
+    if not re.fullmatch(r"\+[a-zA-Z]+", word):
+        return word
+    return "-O" if word.endswith(("o", "O")) else "-x"
 
 
 LAUNCHERS: dict[str, Launcher] = dict.fromkeys(SHELLS, _shell)
