@@ -78,6 +78,31 @@ def test_a_command_that_is_given_a_key_does_not_overrun_the_default_budget(skill
     assert (shown.count("Raise EVAL_BUDGET_USD"), "ERROR: c0, c1, c2, c3" in shown) == (1, True)
 
 
+@pytest.mark.parametrize(("jobs", "usd"), [(2, 0.7), (4, 0.7), (8, 0.3), (3, 2.5)])
+def test_a_command_with_no_key_overruns_by_its_first_wave_at_most_and_is_charged(skill, tmp_path, jobs, usd):
+    for number in range(10):
+        skill.case(id=f"c{number}")
+    agent = (f"-j{jobs}", "--command", costing(usd, tmp_path / "calls"))
+    assert [skill.run(*agent).status for _ in range(2)] == [13, 13]
+    calls = (tmp_path / "calls").read_text().count("\n")
+    assert 0 < calls <= jobs
+    assert skill.eval("status", "--json").json["spent_today_usd"] == pytest.approx(calls * usd)
+
+
+def test_a_jump_in_one_case_s_cost_outdates_the_history_of_the_others(skill):
+    for number in range(4):
+        skill.case(id=f"c{number}")
+    skill.run("--command", costing(0.01))
+    assert skill.run("-j1", "--command", costing(0.7)).json["summary"]["total_cost_usd"] == 1.4
+
+
+def test_a_chosen_budget_that_equals_the_default_is_held_like_any_other(skill):
+    for number in range(4):
+        skill.case(id=f"c{number}")
+    ran = skill.run("--command", costing(0.7), env={"EVAL_BUDGET_USD": "2"})
+    assert ran.json["summary"]["total_cost_usd"] == 1.4
+
+
 def test_a_command_that_never_reported_a_cost_starts_in_parallel(skill, tmp_path):
     skill.case(id="a").case(id="b").run()
     meet = f"touch {tmp_path}/here-$$; until [ $(ls {tmp_path} | grep -c here-) = 2 ]; do sleep 0.01; done; echo TOTAL"

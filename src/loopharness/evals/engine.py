@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from loopharness.evals.cases.model import Case
-from loopharness.evals.cost.budget import Budget
+from loopharness.evals.cost.budget import Budget, Reservation
 from loopharness.evals.cost.prices import Prices
 from loopharness.evals.errors import EvalError, InterruptedTrialError
 from loopharness.evals.extensions.registry import find
@@ -43,7 +43,8 @@ class Engine:
     stopped: threading.Event  # set by Ctrl-C
     slots: threading.Semaphore  # one for each trial that may be under way
     env: dict[str, str] = field(default_factory=lambda: dict(os.environ))
-    _dearest_call: dict[tuple[str, str], float] = field(default_factory=dict)
+    _dearest_call: dict[tuple[str, str], float] = field(default_factory=dict)  # by runner and model
+    _dearest_surprise: dict[tuple[str, str], float] = field(default_factory=dict)  # of those that outran their estimate
 
     def runner(self, name: str) -> Runner:
         runner: Runner = find("runner", name)()
@@ -97,18 +98,21 @@ class Engine:
 
     def estimate(self, trial: Trial) -> float | None:
         """What a call to the agent may cost: as this case did lately, or else as the dearest of its fellows did."""
-        past, variant = self.history.past_cost(trial), trial.variant
+        past, key = self.history.past_cost(trial), (trial.variant.runner, trial.variant.model)
         if past and past.highest_for_agent is not None:
-            return past.highest_for_agent
-        if (dearest := self._dearest_call.get((variant.runner, variant.model))) is not None:
+            return max(past.highest_for_agent, self._dearest_surprise.get(key, 0))
+        if (dearest := self._dearest_call.get(key)) is not None:
             return dearest
         past = self.history.past_cost(trial, any_case=True)
         # An agent that has run and reported no cost gives the budget nothing to wait for.
         return (past.highest_for_agent or 0) if past else None
 
-    def note_cost(self, variant: Variant, usd: float) -> None:
+    def note_cost(self, variant: Variant, call: Reservation) -> None:
+        """A call that far outran its estimate shows that the other cases' history is out of date too."""
         key = (variant.runner, variant.model)
-        self._dearest_call[key] = max(usd, self._dearest_call.get(key, 0))
+        self._dearest_call[key] = max(call.spent, self._dearest_call.get(key, 0))
+        if call.outran_estimate:
+            self._dearest_surprise[key] = max(call.spent, self._dearest_surprise.get(key, 0))
 
 
 def preflight(variants: Iterable[Variant], settings: Settings) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from loopharness.evals.cost.model import dollars
 from loopharness.evals.errors import EvalError, InterruptedTrialError
-from loopharness.evals.settings import DEFAULT_BUDGET_USD, Settings
+from loopharness.evals.settings import Settings
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import is_running
 
@@ -31,7 +31,12 @@ class BudgetSpentError(EvalError):
 @dataclass
 class Reservation:
     usd: float
+    estimate: float | None
     spent: float = 0  # the caller sets this; all the rest is refunded
+
+    @property
+    def outran_estimate(self) -> bool:
+        return self.estimate is not None and self.spent > self.estimate * _HEADROOM
 
 
 @dataclass(frozen=True)
@@ -99,11 +104,11 @@ class Budget:
                 "INSERT INTO reservations (job, day, usd, estimate, pid, expires) VALUES (?,?,?,?,?,?) RETURNING id",
                 (self._job, day, usd, estimate or 0, os.getpid(), time.time() + seconds + _GRACE_SECONDS),
             )
-        return row["id"], day, Reservation(usd)
+        return row["id"], day, Reservation(usd, estimate)
 
     def _unknown_cost(self, guess: float) -> float:
         """Under a budget that someone chose, holding it matters more than starting every worker at once."""
-        chosen = self._settings.run_budget_usd is not None or self._settings.budget_usd != DEFAULT_BUDGET_USD
+        chosen = self._settings.run_budget_usd is not None or "budget_usd" in self._settings.model_fields_set
         return max(guess, CAUTIOUS_CALL_USD) if chosen else guess
 
     def _limits(self, day: str) -> list[_Limit]:

@@ -80,7 +80,7 @@ class Conversation:
             usage = engine.prices.priced(transcript.usage, transcript.model, variant.model)
             reservation.spent = usage.usd or 0
             if reservation.spent or not transcript.error:
-                engine.note_cost(variant, reservation.spent)
+                engine.note_cost(variant, reservation)
         if killed := transcript.interrupted:
             if engine.stopped.is_set():
                 raise InterruptedTrialError
