@@ -163,6 +163,58 @@ def test_no_background_work_outlasts_the_wall_time(loop):
     assert loop.record.outcome == "limit"
 
 
+@pytest.fixture
+def overdue(loop, monkeypatch):
+    """Solved, and then left waiting for a task that never ends, until past its time."""
+    loop.configure("max_minutes: 5\n")
+    loop.start()
+    loop.solve()
+    loop.stop(background_tasks=[{"type": "shell", "command": "./poll-forever"}])
+    assert loop.status["state"] == "active"
+    later = time.time() + 301
+    monkeypatch.setattr(time, "time", lambda: later)
+    return loop
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda loop: loop.command("status"),
+        lambda loop: loop.command("report"),
+        lambda loop: loop.hook("SessionStart", source="startup", session="other"),
+        lambda loop: loop.before_bash("ls", session="other"),
+        lambda loop: loop.stop(session="other"),
+    ],
+)
+def test_whoever_looks_next_closes_a_run_that_waited_past_its_time(overdue, look):
+    look(overdue)
+    assert (overdue.record.outcome, "max_minutes" in overdue.record.why) == ("limit", True)
+    assert not overdue.context.active_run_file.exists()
+    assert "loop_active: false" in overdue.read("state.md")
+
+
+def test_the_owner_of_an_overdue_run_may_do_no_more_but_is_graded(overdue):
+    assert "The run is over" in overdue.before_bash("ls").reason
+    overdue.stop(background_tasks=[{"id": "1"}])
+    assert overdue.record.outcome == "done"
+
+
+def test_an_overdue_run_is_not_resumed(overdue):
+    first = overdue.record.id
+    overdue.start()
+    assert overdue.record.id != first
+
+
+def test_a_run_whose_agent_went_back_to_work_is_left_for_its_last_grade(loop, monkeypatch):
+    loop.configure("max_minutes: 5\n")
+    loop.start()
+    loop.stop(background_tasks=[{"id": "1"}])
+    loop.solve()
+    later = time.time() + 301
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert loop.status["state"] == "active"
+
+
 def test_grading_waits_no_longer_than_a_check_may_take(loop, monkeypatch):
     loop.start()
     assert loop.stop(session_crons=[{"id": "1"}]).decision is None

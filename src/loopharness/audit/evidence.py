@@ -11,7 +11,8 @@ from functools import cached_property
 
 from loopharness.context import Context
 from loopharness.journal import Entry
-from loopharness.loop.state import Run, all_runs, find_run, latest_run
+from loopharness.loop.overdue import current_run
+from loopharness.loop.state import Run, all_runs, find_run
 
 DAYS_WITHOUT_A_RUN = 7
 # Rare enough to hold in memory, however long the journal is.
@@ -42,7 +43,7 @@ class Scope:
     @classmethod
     def of(cls, context: Context, run_id: str | None = None) -> "Scope":
         if run_id is None:
-            return cls(context, latest_run(context.project))
+            return cls(context, current_run(context))
         run = find_run(context.project, run_id)
         later = (other.started for other in all_runs(context.project) if other.started > run.started)
         return cls(context, run, min(later, default=math.inf))

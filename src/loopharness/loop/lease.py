@@ -18,6 +18,7 @@ class Lease(Record):
     pid: int | None = None  # the host, or the driver
     born: float | None = None  # tells that process from a later one with its pid
     next_check: float = 0  # when a tool call should next look at the limits
+    idle: bool = False  # the owner waits for background work, and has called no tool since
 
 
 def read_lease(project: Project, run_id: str) -> Lease:
@@ -46,7 +47,12 @@ def lock_is_disabled() -> bool:
 
 
 def schedule_check(project: Project, run_id: str, when: float) -> None:
-    read_lease(project, run_id).model_copy(update={"next_check": when}).save(_file(project, run_id))
+    _update(project, run_id, next_check=when, idle=False)
+
+
+def go_idle(project: Project, run_id: str) -> None:
+    """Until the owner's next tool call, which looks at the limits."""
+    _update(project, run_id, next_check=0, idle=True)
 
 
 def owner_is_alive(project: Project, run_id: str) -> bool:
@@ -58,6 +64,10 @@ def owner_is_alive(project: Project, run_id: str) -> bool:
     configured = os.environ.get("LOOP_LOCK_TTL", "")
     lifetime = int(configured) if configured.isdecimal() else _DEFAULT_TTL_SECONDS
     return time.time() - Activity(project, run_id).last_time() < lifetime
+
+
+def _update(project: Project, run_id: str, **fields: object) -> None:
+    read_lease(project, run_id).model_copy(update=fields).save(_file(project, run_id))
 
 
 def _birth(pid: int) -> float | None:

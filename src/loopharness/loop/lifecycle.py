@@ -28,6 +28,11 @@ def run_lock(context: Context) -> contextlib.AbstractContextManager[None]:
     return locked(context.project.state_dir / "run.lock")
 
 
+def grading_lock(context: Context) -> contextlib.AbstractContextManager[None]:
+    """Held while a turn's end is graded. Nobody waits for it."""
+    return locked(context.project.state_dir / "grading.lock", timeout=0)
+
+
 def driver_session(run_id: str) -> str:
     """Who owns a driven run between the sessions that the driver starts."""
     return f"driver-{run_id}"

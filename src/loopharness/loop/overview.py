@@ -7,7 +7,8 @@ from loopharness.context import Context
 from loopharness.gate.requests import Request, waiting
 from loopharness.loop import files
 from loopharness.loop.lease import owner_is_alive
-from loopharness.loop.state import Outcome, Run, latest_run
+from loopharness.loop.overdue import current_run
+from loopharness.loop.state import Outcome, Run
 from loopharness.support.markers import read_marker
 from loopharness.vcs.repository import head_branch
 
@@ -34,7 +35,7 @@ class Overview:
 
 def overview(context: Context) -> Overview:
     project = context.project
-    run, text = latest_run(project), files.read(project, files.STATE)
+    run, text = current_run(context), files.read(project, files.STATE)
     written_gate = files.field(text, "human_gate") or "none"
     if run is None:  # state.md may come from loop-harness, or from a clone
         active, counted = files.field(text, "loop_active") == "true", files.field(text, "iteration") or ""

@@ -9,6 +9,7 @@ from loopharness.events import Event, EventKind, Reply
 from loopharness.loop import lifecycle, limits, messages, metering, starting
 from loopharness.loop.activity import Activity
 from loopharness.loop.lease import owner_is_alive, read_lease, schedule_check
+from loopharness.loop.overdue import current_run
 from loopharness.loop.state import Outcome, Run, latest_run
 from loopharness.loop.verifying import verify
 from loopharness.loop.views import headline, write_state
@@ -53,7 +54,7 @@ def _flags(arguments: str) -> set[str]:
 
 
 def session_start(event: Event, context: Context) -> Reply | None:
-    run = latest_run(context.project)
+    run = current_run(context)
     if run is None or _join_driver(event, context) or not (run.active or run.outcome is Outcome.INTERRUPTED):
         return None
     if event.source == "refresh":  # opencode is rebuilding its system prompt
@@ -83,8 +84,13 @@ def tool_call(event: Event, context: Context) -> Reply | None:
         return None
     own = active.session == event.session or _join_driver(event, context)
     Activity(context.project, active.id).record_tool(event, own=own)
-    if own and event.kind is EventKind.BEFORE_TOOL and time.time() >= read_lease(context.project, active.id).next_check:
+    if event.kind is not EventKind.BEFORE_TOOL:
+        return None
+    lease = read_lease(context.project, active.id)
+    if own and time.time() >= lease.next_check:
         return _check_budget(event, context)
+    if lease.idle:
+        current_run(context)
     return None
 
 

@@ -11,6 +11,7 @@ from loopharness.loop import approvals, files, lifecycle, metering
 from loopharness.loop.grading import Grader, refusal
 from loopharness.loop.lease import lock_is_disabled, owner_is_alive, take_lease
 from loopharness.loop.memory import keep_earlier_state
+from loopharness.loop.overdue import current_run
 from loopharness.loop.rubric import read_terms
 from loopharness.loop.state import Limits, Outcome, Run, Terms, latest_run
 from loopharness.loop.trees import Trees
@@ -41,6 +42,7 @@ class Options:
 def start(context: Context, owner: Owner, options: Options, interrupted: Callable[[], bool] = bool) -> Run:
     """The unfinished run for this goal, or else a new one. It has been graded once, to show where it stands."""
     project, checkout = context.project, require_checkout(context)
+    current_run(context)  # one that is overdue is ended, not resumed
     with lifecycle.run_lock(context):
         last = latest_run(project)
         if last and last.active and not (options.take_over or lock_is_disabled()):
@@ -76,6 +78,7 @@ def adopt(context: Context, run: Run, owner: Owner) -> None:
         metering.measure(project, run)  # what a killed session spent since its last cycle
     metering.follow(project, run, owner.gauge)
     run.host, run.driven, run.ticked = owner.host, owner.session is None, time.time()
+    run.put_off_since = None
     run.branch = Repository(require_checkout(context)).branch
     take_lease(project, run.id, owner.pid)
     lifecycle.activate(context, run, lifecycle.driver_session(run.id) if owner.session is None else owner.session)

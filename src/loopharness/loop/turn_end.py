@@ -11,12 +11,14 @@ from loopharness.loop.activity import Activity
 from loopharness.loop.background import idle_flag, is_endless, worth_waiting
 from loopharness.loop.cycle import Bounds, finish_cycle
 from loopharness.loop.delivery import deliver
+from loopharness.loop.lease import go_idle
+from loopharness.loop.overdue import current_run
 from loopharness.loop.requests import requests_of
 from loopharness.loop.session import is_driven_session, pick_up
 from loopharness.loop.starting import require_checkout
 from loopharness.loop.state import Outcome, Run, VerifierVerdict, latest_run
 from loopharness.loop.trees import Trees
-from loopharness.support.files import BusyError, locked
+from loopharness.support.files import BusyError
 from loopharness.support.secrets import redact
 
 _CLAUDE_STOP_CAP = 8
@@ -29,13 +31,14 @@ def turn_end(event: Event, context: Context) -> Reply | None:
         if is_endless(event) and (run_id := context.run_of(event.session)):
             idle_flag(context.project, run_id).touch()
         return Reply(final=True)  # the driver grades, once the host has exited
-    run = latest_run(context.project)
+    # The owner's turn is graded even past a limit, as its work may be done.
+    run = latest_run(context.project) if context.run_of(event.session) else current_run(context)
     if run and not run.active and not lifecycle.has_ended(context):
         lifecycle.tidy(context)
     if run is None or run.session != event.session or run.driven or run.outcome is Outcome.DONE:
         return None
     try:
-        with locked(context.project.state_dir / "grading.lock", timeout=0):
+        with lifecycle.grading_lock(context):
             return _owners_turn_end(event, context)
     except (BusyError, lifecycle.RunEnded):
         return Reply(final=True)
@@ -73,6 +76,7 @@ def _owners_turn_end(event: Event, context: Context) -> Reply | None:
         run.put_off_since = run.put_off_since or time.time()
         lifecycle.save(context, run)
         Activity(context.project, run.id).record()
+        go_idle(context.project, run.id)
         return Reply(notice="loopharness: the run is graded once the background work has ended.", final=True)
     bounds = Bounds(can_continue=event.can_resume, max_stops_without_work=_stop_cap(event))
     if feedback := finish_cycle(context, run, bounds):
