@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from loopharness.audit.evidence import Scope, Verdict
-from loopharness.loop.files import one_line
 from loopharness.support.records import Model, Record
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 _MAX_LINE = 500
 _MAX_GAPS = 10

@@ -8,10 +8,10 @@ from pathlib import Path
 from loopharness.audit import conduct, goalposts, paperwork, witness
 from loopharness.audit.evidence import Result, Scope, Verdict
 from loopharness.audit.opinion import Remark, opinion_on
-from loopharness.loop.files import one_line
 from loopharness.support.errors import HarnessError, NewerFormatError
 from loopharness.support.files import write_atomic
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 AUDIT_FILE = "audit.md"
 _MAX_CITED = 5

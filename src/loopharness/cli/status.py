@@ -5,9 +5,9 @@ import click
 
 from loopharness.cli.output import json_option, local_time, print_json, say
 from loopharness.context import Context
-from loopharness.loop.files import one_line
 from loopharness.loop.overview import Overview, overview
 from loopharness.loop.state import Run
+from loopharness.support.words import one_line
 
 _WIDTH = 110
 _SHOWN = 5

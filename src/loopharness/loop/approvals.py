@@ -12,6 +12,7 @@ from loopharness.loop.state import Criterion, Run, Terms
 from loopharness.rules.verdict import Action
 from loopharness.support.errors import InputError
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 
 def differences(old: Terms, new: Terms) -> list[str]:
@@ -86,7 +87,7 @@ def _ask(context: Context, subject: Subject, title: str, lines: list[str]) -> Re
     for request in waiting(context):
         if request.subject == subject and request.session == _owner(context):
             return request
-    summary = files.one_line(redact(f"{title}: {'; '.join(lines)}"), 500)
+    summary = one_line(redact(f"{title}: {'; '.join(lines)}"), 500)
     return record_request(context, subject, summary=summary, reasons=redact("\n".join(lines)), session=_owner(context))
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loopharness.context import Context
-from loopharness.loop import files
 from loopharness.loop.activity import Activity
 from loopharness.loop.grading import Grader
 from loopharness.loop.state import Grade, Result, Run
 from loopharness.loop.trees import Change, Trees
 from loopharness.support.markers import write_marker
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 from loopharness.vcs.authorship import record_commit
 from loopharness.vcs.git import Git, records
 from loopharness.vcs.repository import Repository
@@ -103,7 +103,7 @@ def _commit_only(git: Git, paths: Collection[str], message: str, timeout: float)
         if named:
             done = git.run("--literal-pathspecs", *arguments, stdin=records(named), timeout=timeout, tether=True)
             if not done.ok:
-                said = "it timed out" if done.timed_out else files.one_line(redact(done.errors or done.text), 300)
+                said = "it timed out" if done.timed_out else one_line(redact(done.errors or done.text), 300)
                 return f"`git {arguments[0]}` failed: {said}"
     return ""
 
@@ -137,7 +137,7 @@ def _needs_a_decision(top: Path, path: str) -> bool:
 
 
 def _message(run: Run, grade: Grade) -> str:
-    subject = files.one_line(run.goal.rstrip("."), 72)
+    subject = one_line(run.goal.rstrip("."), 72)
     return f"{subject}\n\nCycle {len(run.cycles) + 1} of run {run.id}: {grade.score} criteria pass."
 
 

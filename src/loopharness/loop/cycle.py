@@ -15,6 +15,7 @@ from loopharness.loop.state import Cycle, Grade, Outcome, Run
 from loopharness.loop.tamper.findings import find_tampering
 from loopharness.loop.trees import Trees
 from loopharness.loop.workers import merge_results
+from loopharness.support.words import counted
 
 _FILES_KEPT = 8
 
@@ -66,6 +67,7 @@ def _examine(grader: Grader, run: Run, trees: Trees) -> tuple[Cycle, Uncommitted
     grade.head = trees.head()
     previous = run.last_grade
     since = previous.tree_after if previous and previous.tree_after and trees.exists(previous.tree_after) else None
+    tried = trees.changed_paths(since, grade.tree) if since and grade.tree and not reused else set()
     cycle = Cycle(
         number=len(run.cycles) + 1,
         session=run.session,
@@ -73,9 +75,7 @@ def _examine(grader: Grader, run: Run, trees: Trees) -> tuple[Cycle, Uncommitted
         committed=not uncommitted,
         reused=reused is not None,
         activity=activity,
-        tried=sorted(trees.changed_paths(since, grade.tree))[:_FILES_KEPT]
-        if since and grade.tree and not reused
-        else [],
+        tried=sorted(tried)[:_FILES_KEPT],
     )
     cycle.progress = not any(_same_standing(earlier, cycle) for earlier in run.cycles)
     return cycle, uncommitted
@@ -117,11 +117,13 @@ def _other_ending(run: Run, bounds: Bounds, *, held: bool) -> tuple[Outcome, str
         return Outcome.PENDING, "it cannot go on without an approval"
     stuck = limits.stuck_criterion(run)
     if stuck and run.replans >= run.limits.replan_max:
-        return Outcome.STALLED, f"{stuck} failed three cycles running, after {run.replans} replans (replan_max)"
+        replans = counted(run.replans, "replan")
+        return Outcome.STALLED, f"{stuck} failed three cycles running, after {replans} (replan_max)"
     if limit := limits.limit_reached(run):
         return Outcome.LIMIT, limit
     if limits.idle_cycles(run) >= run.limits.max_idle_cycles:
-        return Outcome.STALLED, f"{run.limits.max_idle_cycles} cycles in a row made no progress (max_idle_cycles)"
+        cycles = counted(run.limits.max_idle_cycles, "cycle")
+        return Outcome.STALLED, f"{cycles} in a row made no progress (max_idle_cycles)"
     if bounds.max_stops_without_work is not None and limits.stops_without_work(run) >= bounds.max_stops_without_work:
         return Outcome.STALLED, "the agent kept stopping without using a tool, and the host will not send it back again"
     if run.once or not bounds.can_continue:

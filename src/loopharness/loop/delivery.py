@@ -3,7 +3,6 @@
 import time
 
 from loopharness.context import Context
-from loopharness.loop import files
 from loopharness.loop.committing import commit
 from loopharness.loop.state import Run
 from loopharness.loop.views import bullets, headline
@@ -11,6 +10,7 @@ from loopharness.loop.workers import write_result
 from loopharness.support import processes
 from loopharness.support.markers import write_marker
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 from loopharness.vcs.push import push_work
 from loopharness.vcs.repository import Repository
 
@@ -40,7 +40,7 @@ def _open_pull_request(context: Context, run: Run, branch: str) -> str:
     results = run.cycles[-1].grade.results
     proof = bullets([f"{headline(result)}: `{result.command}`" for result in results], len(results))
     body = redact("\n".join([run.goal, "", f"loopharness: {run.cycles[-1].grade.proof}.", "", *proof]))
-    title = files.one_line(redact(run.goal).rstrip("."), 72)
+    title = one_line(redact(run.goal).rstrip("."), 72)
     create = ["create", "--head", branch, "--title", title, "--body", body, *["--draft"] * context.config.pr_draft]
     opened, said = _gh(context, "list", "--head", branch, "--state", "open", "--json", "url", "--jq", ".[].url")
     if opened and said not in ("", "[]"):
@@ -58,4 +58,4 @@ def _gh(context: Context, *arguments: str) -> tuple[bool, str]:
         done = processes.run(["gh", "pr", *arguments], cwd=context.project.root, timeout=_GH_SECONDS)
     except processes.LaunchError as error:
         return False, str(error)
-    return done.ok, files.one_line(redact(done.text if done.ok else done.errors or "gh did not finish"), 300)
+    return done.ok, one_line(redact(done.text if done.ok else done.errors or "gh did not finish"), 300)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from loopharness.context import ActiveRun, Context
 from loopharness.hosts.registry import get_runner
 from loopharness.hosts.runner import Job, Said, Step, ToolUse, Transcript
-from loopharness.loop import files, lifecycle, limits, messages, metering, starting
+from loopharness.loop import lifecycle, limits, messages, metering, starting
 from loopharness.loop.activity import Activity, Mark
 from loopharness.loop.background import idle_flag
 from loopharness.loop.cycle import Bounds, finish_cycle
@@ -25,6 +25,7 @@ from loopharness.loop.state import Outcome, Run, latest_run, run_folder
 from loopharness.loop.views import headline
 from loopharness.support.errors import HarnessError
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 _FIRST_WAIT_SECONDS = 15
 _POLL_SECONDS = 0.1
@@ -67,7 +68,7 @@ class Driver:
             except lifecycle.RunEnded:
                 self._abandon("it was interrupted")
             except BaseException as error:
-                self._abandon(files.one_line(redact(str(error)), 300).rstrip(".") or type(error).__name__)
+                self._abandon(one_line(redact(str(error)), 300).rstrip(".") or type(error).__name__)
                 if not isinstance(error, _GiveUp):
                     raise
         if not (ended := latest_run(project)) or ended.active:
@@ -88,7 +89,7 @@ class Driver:
             run, transcript = self._work(run, feedback)
             error = None if transcript.interrupted else transcript.error
             if error:
-                self._report(f"  {self._host.name}: {files.one_line(error, 300)}")
+                self._report(f"  {self._host.name}: {one_line(error, 300)}")
             feedback = self._grade(run)
             failures = failures + 1 if error and not run.cycles[-1].tried else 0
             if run.active and failures >= _HOST_FAILURES:
@@ -158,15 +159,15 @@ class Driver:
         grade = run.cycles[-1].grade
         self._report(f"  {grade.score} criteria pass. Usage so far: {run.usage}.")
         for result in grade.failing if run.active else ():
-            self._report(f"  {files.one_line(headline(result), 200)}")
+            self._report(f"  {one_line(headline(result), 200)}")
         return feedback
 
     def _show(self, step: Step) -> None:
         if isinstance(step, Said):
-            self._report(f"  {files.one_line(redact(step.text), 160)}")
+            self._report(f"  {one_line(redact(step.text), 160)}")
         elif isinstance(step, ToolUse):
             subject = next((value for value in step.arguments.values() if isinstance(value, str)), "")
-            self._report(f"  > {files.one_line(redact(f'{step.name} {subject}'), 160)}")
+            self._report(f"  > {one_line(redact(f'{step.name} {subject}'), 160)}")
 
     def _sleep(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

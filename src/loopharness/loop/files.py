@@ -8,6 +8,7 @@ from pathlib import Path
 
 from loopharness.project import Project
 from loopharness.support.files import locked, read_typed, write_atomic
+from loopharness.support.words import one_line
 
 GOAL, RUBRIC, STATE, MEMORY, REVIEW = "goal.md", "rubric.md", "state.md", "memory.md", "review.md"
 ARCHIVE = "memory-archive.md"
@@ -70,12 +71,6 @@ def write_goal(project: Project, goal: str) -> None:
         return f"# Goal\n\n{one_line(goal)}\n" + (f"\n{text[later_sections.start() :]}" if later_sections else "")
 
     edit(project, GOAL, change)
-
-
-def one_line(text: str, limit: int | None = None) -> str:
-    """Text that cannot start a heading or a field of its own."""
-    line = " ".join(text.replace("\0", "").split())
-    return line if limit is None or len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def field(text: str, key: str) -> str | None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 
 from loopharness.loop.state import Cycle, Run
+from loopharness.support.words import counted, dollars
 
 FAILURES_BEFORE_REPLAN = 3
 
@@ -15,7 +16,7 @@ def exhausted(run: Run) -> str:
     if seconds_left(run) <= 0:
         return f"it reached the limit of {limits.max_minutes:g} minutes (max_minutes)"
     if limits.max_usd is not None and usage.usd is not None and usage.usd >= limits.max_usd:
-        return f"it spent ${usage.usd:.4g}, and the limit is ${limits.max_usd:g} (max_usd)"
+        return f"it spent {dollars(usage.usd)}, and the limit is ${limits.max_usd:g} (max_usd)"
     if limits.max_tokens is not None and usage.tokens is not None and usage.tokens >= limits.max_tokens:
         return f"it used {usage.tokens:,} tokens, and the limit is {limits.max_tokens:,} (max_tokens)"
     return ""
@@ -23,7 +24,7 @@ def exhausted(run: Run) -> str:
 
 def limit_reached(run: Run) -> str:
     if len(run.cycles) >= run.limits.max_iterations:
-        return f"it reached the limit of {run.limits.max_iterations} cycles (max_iterations)"
+        return f"it reached the limit of {counted(run.limits.max_iterations, 'cycle')} (max_iterations)"
     return exhausted(run)
 
 

@@ -8,6 +8,7 @@ from loopharness.loop import files
 from loopharness.project import Project
 from loopharness.support.errors import InputError
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 MAX_NOTE_CHARACTERS = 4000
 _REJECTED_LINES = 25
@@ -35,7 +36,7 @@ def add_note(project: Project, place: Place, text: str) -> str:
     """Returns the name of the file that now holds it."""
     if len(text) > MAX_NOTE_CHARACTERS:
         raise InputError(f"A note can have up to {MAX_NOTE_CHARACTERS:,} characters.")
-    if not (note := files.one_line(redact(text))):
+    if not (note := one_line(redact(text))):
         raise InputError("The note is empty.")
     if place is Place.LOG:
         add_entry(project, "Note", [f"- {note}"])

@@ -12,10 +12,12 @@ from loopharness.loop.requests import RUBRIC, TESTS, approved_actions, held_acti
 from loopharness.loop.state import Outcome, Result, Run
 from loopharness.loop.views import bullets, headline
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 # Claude Code swaps session context past about 10,000 characters for a short preview.
 _BRIEF_CHARACTERS = 8500
 _EVIDENCE_CHARACTERS = 6000
+_FAILURES_SHOWN = 30
 _RULES_OF_THE_RUN = """\
 Work until the rubric passes, commit, then end your turn. loopharness then runs the commands itself, and sends you \
 back with whatever fails: saying "done" proves nothing. `loopharness verify` grades at any time.
@@ -40,7 +42,7 @@ def brief(context: Context, run: Run, feedback: str = "") -> str:
         f"{each.id}: {each.text} — verify: `{each.command}` (expect: {each.expect})" for each in run.terms.criteria
     ]
     parts = [
-        f"loopharness run {run.id} is active{where}, in {cycles}.\nGoal: {files.one_line(run.goal, 1000)}",
+        f"loopharness run {run.id} is active{where}, in {cycles}.\nGoal: {one_line(run.goal, 1000)}",
         _RULES_OF_THE_RUN,
         *_approvals(context, run),
         _clipped("\n".join(["Rubric:", *bullets(criteria, 50)]), 2500),
@@ -63,12 +65,7 @@ def feedback(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) ->
 
 def evidence(failing: Sequence[Result]) -> list[str]:
     room = max(200, _EVIDENCE_CHARACTERS // max(1, len(failing)))
-    return [
-        "\n".join(
-            filter(None, (headline(result), _command_line(result), textwrap.indent(result.output[-room:], "    ")))
-        )
-        for result in failing[:30]
-    ]
+    return [_failure(result, room) for result in failing[:_FAILURES_SHOWN]]
 
 
 def opening(context: Context, run: Run) -> list[str]:
@@ -193,8 +190,10 @@ def _replan(run: Run) -> str:
     )
 
 
-def _command_line(result: Result) -> str:
-    return f"    $ {result.command}  (expect: {result.expect})" if result.command else ""
+def _failure(result: Result, room: int) -> str:
+    command = f"    $ {result.command}  (expect: {result.expect})" if result.command else ""
+    output = textwrap.indent(result.output[-room:], "    ")
+    return "\n".join(filter(None, (headline(result), command, output)))
 
 
 def _listed(title: str, items: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from loopharness.loop import files
 from loopharness.loop.expect import UnreadableExpectation, parse_expectation
 from loopharness.loop.state import Criterion, Terms
 from loopharness.support.errors import InputError
+from loopharness.support.words import one_line
 
 MAX_CRITERIA = 500
 MAX_CRITERION_CHARACTERS = 8000
@@ -56,10 +57,10 @@ def with_criterion(text: str, claim: str, command: str, expect: str) -> str:
     """`text` with one more criterion, under an id that it has not used."""
     if "\n" in command.strip():
         raise InputError("A criterion's command must be on one line.")
-    command, expect = command.strip(), files.one_line(expect)
+    command, expect = command.strip(), one_line(expect)
     number = 1 + max((int(digits) for digits in re.findall(r"\b[Rr](\d{1,6})\b", _visible(text))), default=0)
     code = f"`` {command} ``" if "`" in command else f"`{command}`"
-    line = f"- [ ] R{number}: {files.one_line(claim)} — verify: {code} (expect: {expect})"
+    line = f"- [ ] R{number}: {one_line(claim)} — verify: {code} (expect: {expect})"
     added = next(iter(parse_rubric(line)), None)
     if added and added.problem:
         raise InputError(f"This criterion cannot be graded: {added.problem}.")

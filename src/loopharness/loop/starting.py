@@ -20,6 +20,7 @@ from loopharness.loop.workers import merge_results
 from loopharness.project import Checkout
 from loopharness.support.errors import HarnessError
 from loopharness.support.markers import write_marker
+from loopharness.support.words import one_line
 from loopharness.vcs.protection import is_protected
 from loopharness.vcs.repository import HEADS, Repository
 
@@ -120,7 +121,7 @@ def _gradable_terms(context: Context) -> Terms:
     if not terms.criteria:
         raise HarnessError("No run was started: the rubric is empty. `/loop-init GOAL` writes one.")
     problems = {
-        criterion.id: f"{criterion.id} ({files.one_line(criterion.text, 60)}) can never pass: {problem.rstrip('.')}."
+        criterion.id: f"{criterion.id} ({one_line(criterion.text, 60)}) can never pass: {problem.rstrip('.')}."
         for criterion in terms.criteria
         if (problem := criterion.problem or refusal(context, criterion))
     }
@@ -176,7 +177,7 @@ def _leave_protected_branch(context: Context, checkout: Checkout, resumed: Run |
         switched = repository.git.run("switch", *(create or ("--",)), name, tether=True)
         if switched.ok:
             return True
-        reason = files.one_line(switched.errors, 300).rstrip(".")
+        reason = one_line(switched.errors, 300).rstrip(".")
     files.edit(context.project, files.STATE, lambda text: files.with_field(text, "human_gate", "needs_branch"))
     raise HarnessError(
         f"No run was started: {repository.branch} is protected, and it could not move to the work branch {name} "

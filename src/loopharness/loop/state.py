@@ -10,6 +10,7 @@ from pydantic import Field
 from loopharness.project import Project
 from loopharness.support.errors import InputError
 from loopharness.support.records import DamagedRecordError, Model, Record
+from loopharness.support.words import dollars
 
 
 class Criterion(Model):
@@ -123,7 +124,7 @@ class Spend(Model):
         if self.tokens is None and self.usd is None:
             return "unmeasured"
         tokens = "tokens unmeasured" if self.tokens is None else f"{self.tokens:,} tokens"
-        usd = "cost unmeasured" if self.usd is None else f"${self.usd:.{2 if self.usd >= 0.1 else 4}f}"
+        usd = "cost unmeasured" if self.usd is None else dollars(self.usd)
         return f"{'at least ' if self.partial else ''}{tokens}, {usd}"
 
 

@@ -6,7 +6,7 @@ import time
 
 from loopharness.context import Context
 from loopharness.events import Event, Reply
-from loopharness.loop import files, lifecycle, messages, metering
+from loopharness.loop import lifecycle, messages, metering
 from loopharness.loop.activity import Activity
 from loopharness.loop.background import idle_flag, is_endless, worth_waiting
 from loopharness.loop.cycle import Bounds, finish_cycle
@@ -20,6 +20,7 @@ from loopharness.loop.state import Outcome, Run, VerifierVerdict, latest_run
 from loopharness.loop.trees import Trees
 from loopharness.support.files import BusyError
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 _CLAUDE_STOP_CAP = 8
 _VERDICT_LINE = re.compile(r"(?m)^[ \t>*_`+-]*(?P<verdict>PASS|FAIL)\b[ *_`:]*(?P<id>R\d+[\w.]*(?<!\.))?.*")
@@ -51,7 +52,7 @@ def verifier_report(event: Event, context: Context) -> None:
     verdict = VerifierVerdict(time=time.time(), tree=Trees(require_checkout(context)).of_work())
     for line in _VERDICT_LINE.finditer(event.last_message):
         if line["verdict"] == "FAIL":
-            verdict.vetoes[line["id"] or "goal"] = files.one_line(redact(line[0]).lstrip(" -"), 1000)
+            verdict.vetoes[line["id"] or "goal"] = one_line(redact(line[0]).lstrip(" -"), 1000)
         elif line["id"]:
             verdict.passed.append(line["id"])
     if verdict.passed or verdict.vetoes:

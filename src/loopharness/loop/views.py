@@ -7,6 +7,7 @@ from loopharness.loop import files
 from loopharness.loop.rubric import with_checkboxes
 from loopharness.loop.state import Cycle, Grade, Result, Run
 from loopharness.project import Project
+from loopharness.support.words import one_line
 from loopharness.vcs.git import Git
 
 _SHOWN = 15
@@ -68,7 +69,7 @@ def headline(result: Result) -> str:
 
 def bullets(items: Sequence[str], limit: int = _SHOWN) -> list[str]:
     more = [f"- and {len(items) - limit} more"] if len(items) > limit else []
-    return [*(f"- {files.one_line(item, 300)}" for item in items[:limit]), *more]
+    return [*(f"- {one_line(item, 300)}" for item in items[:limit]), *more]
 
 
 def _attempt(cycle: Cycle) -> str:

@@ -11,6 +11,7 @@ from loopharness.project import Project
 from loopharness.support.errors import InputError
 from loopharness.support.files import read_typed, write_atomic
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 SECTION = "Workers' results"
 _KEPT_IN_STATE = 8
@@ -34,7 +35,7 @@ def merge_results(context: Context) -> None:
     for path in sorted(folder.glob("*.md")):
         with contextlib.suppress(InputError):
             if path.is_file() and not path.is_symlink():
-                _merge(project, files.one_line(path.stem), redact(read_typed(path)))
+                _merge(project, one_line(path.stem), redact(read_typed(path)))
                 path.unlink()
 
 

@@ -9,6 +9,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from loopharness.support.secrets import redact
+from loopharness.support.words import dollars
 
 _HARMLESS = "\n\t\u00a0\u200c\u200d\u202f\u3000"
 
@@ -28,7 +29,13 @@ def stream(package: str, template: str, **values: Any) -> Iterator[str]:
         lstrip_blocks=True,
         finalize=_shown,
     )
-    environment.filters |= {"moment": moment, "clock": _clock, "duration": duration, "prose": _prose}
+    environment.filters |= {
+        "moment": moment,
+        "clock": _clock,
+        "duration": duration,
+        "dollars": dollars,
+        "prose": _prose,
+    }
     return environment.get_template(template).generate(**values)
 
 

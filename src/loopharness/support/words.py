@@ -1,5 +1,26 @@
 """Small helpers for the sentences that we print."""
 
+UNMEASURED = "unmeasured"
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def dollars(usd: float | None, measured: float = 0) -> str:
+    """A small sum is never rounded to nothing. `measured` is the known part of an unknown total."""
+    if usd is None:
+        return f"{UNMEASURED} (at least {dollars(measured)})" if measured else UNMEASURED
+    decimals = 2 if usd >= 1 or usd == 0 else 4 if usd >= 0.0001 else 7
+    return f"${usd:.{decimals}f}"
+
+
+def shortened(text: str, limit: int) -> str:
+    """At most `limit` characters, with a mark where it was cut."""
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    """Text that cannot start a heading, a field or a row of its own."""
+    line = " ".join(text.replace("\0", "").split())
+    return line if limit is None else shortened(line, limit)

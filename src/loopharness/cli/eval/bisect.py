@@ -7,11 +7,11 @@ from loopharness.cli.eval.options import cases_option, skill_option, trial_optio
 from loopharness.cli.output import json_option, print_json, say
 from loopharness.evals.bisect.experiment import Finding
 from loopharness.evals.bisect.job import bisect_suite
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.settings import load_settings
 from loopharness.evals.skills.discovery import find_skill
 from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.suite import Suite
+from loopharness.support.words import dollars
 
 _COLOURS = {"-": "red", "+": "green"}
 

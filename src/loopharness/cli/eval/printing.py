@@ -7,12 +7,12 @@ from pathlib import Path
 from loopharness.cli.output import print_json, print_table, say, warn
 from loopharness.evals.comparison.results import Comparison
 from loopharness.evals.cost.forecast import Forecast
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import CaseResult, RunResults
 from loopharness.evals.reporters.comparison_wording import detail_tables, finding, footnote, summary_tables
 from loopharness.evals.reporters.wording import case_facts, headline
 from loopharness.evals.trials.model import TrialResult
 from loopharness.evals.triggers.gatekeeping import Clearance
+from loopharness.support.words import dollars
 
 _COLOURS = {"PASS": "green", "FAIL": "red", "REGRESSION": "red", "ERROR": "yellow", "INCONCLUSIVE": "yellow"}
 _CONCLUSION_COLOURS = {"better": "green", "worse": "red", "inconclusive": "yellow"}

@@ -6,13 +6,13 @@ from loopharness.cli.eval.options import skill_name
 from loopharness.cli.eval.tables import print_runs
 from loopharness.cli.output import json_option, local_time, print_json, say
 from loopharness.evals.cost.budget import spent, today
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.promotion import CLEAN_DAYS, obstacle, window_start
 from loopharness.evals.settings import load_settings
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import History
 from loopharness.evals.storage.home import EvalHome
 from loopharness.evals.triggers import consent
+from loopharness.support.words import dollars
 
 _RUNS_SHOWN = 10
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from loopharness.cli.output import print_table, say
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.storage.history import JobRecord
+from loopharness.support.words import dollars
 
 
 def print_runs(jobs: Sequence[JobRecord]) -> None:

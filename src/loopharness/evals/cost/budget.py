@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.errors import EvalError, InterruptedTrialError
 from loopharness.evals.settings import Settings
 from loopharness.evals.storage.database import Database
 from loopharness.evals.storage.history import is_running
+from loopharness.support.words import dollars
 
 # What a call of unknown cost holds. A host is told to stop at the amount that is held for it.
 FIRST_CALL_USD = 0.50

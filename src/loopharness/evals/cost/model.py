@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from loopharness.hosts.runner import Usage
 from loopharness.support.records import Model
-
-UNMEASURED = "unmeasured"
+from loopharness.support.words import UNMEASURED
 
 
 class Cost(Model):
@@ -60,13 +59,6 @@ class Cost(Model):
             tokens=counts[2],
             reason=UNMEASURED if usd is None else None,
         )
-
-
-def dollars(usd: float | None, measured: float = 0) -> str:
-    """For people. `measured` is the known part of an unknown total."""
-    if usd is None:
-        return f"{UNMEASURED} (at least {dollars(measured)})" if measured else UNMEASURED
-    return f"${usd:.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}" if usd >= 0.0001 else f"${usd:.7f}"
 
 
 def _sum(values: Sequence[float | None]) -> float | None:

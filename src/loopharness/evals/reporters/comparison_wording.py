@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from loopharness.evals.comparison.results import Comparison, Conclusion, Contrast, Difference, Score, Standing
-from loopharness.evals.cost.model import UNMEASURED, dollars
+from loopharness.support.words import UNMEASURED, counted, dollars
 
 _FEW_CASES = 6  # with fewer, even a clean sweep could be chance
 
@@ -32,7 +32,7 @@ def finding(comparison: Comparison, contrast: Contrast) -> str:
 
 
 def footnote(comparison: Comparison) -> str:
-    missing = f" {comparison.missing_trials:,} trials never finished." if comparison.missing_trials else ""
+    missing = f" {counted(comparison.missing_trials, 'trial')} never finished." if comparison.missing_trials else ""
     cost = dollars(comparison.total_cost_usd, comparison.measured_cost_usd)
     return (
         f"Cases: {len(comparison.design.cases):,}. Repetitions: {comparison.design.repetitions}. Cost: {cost}.{missing}"

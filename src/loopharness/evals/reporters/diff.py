@@ -2,10 +2,10 @@
 
 import re
 
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import CaseResult, RunResults
 from loopharness.evals.reporters.base import Reporter
 from loopharness.evals.reporters.wording import case_facts, headline
+from loopharness.support.words import dollars, one_line
 
 _BASELINE_WORDS = {True: "PASS", False: "FAIL", None: "none"}
 
@@ -35,7 +35,7 @@ def _row(case: CaseResult) -> str:
 
 
 def escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", one_line(text))
 
 
 def code(text: str) -> str:

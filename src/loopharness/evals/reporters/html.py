@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from loopharness.evals.comparison.results import Comparison
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import RunResults
 from loopharness.evals.reporters import comparison_wording, wording
 from loopharness.evals.reporters.base import Reporter
@@ -43,9 +42,7 @@ def _page(template: str, results: RunResults | Comparison, **values: Any) -> Ite
     trials: dict[str, list[TrialResult]] = defaultdict(list)
     for trial in read_trials(Path(results.folder)) if results.folder else ():
         trials[trial.case_id].append(trial)
-    return stream(
-        "loopharness.evals", template, results=results, trials=trials, lines=_lines, dollars=dollars, **values
-    )
+    return stream("loopharness.evals", template, results=results, trials=trials, lines=_lines, **values)
 
 
 def _lines(trial: TrialResult) -> Iterator[Line]:

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from loopharness.evals.checks.base import CheckResult
-from loopharness.evals.cost.model import dollars
 from loopharness.evals.regression.results import CaseResult, RunResults, Verdict
 from loopharness.evals.trials.model import Outcome
+from loopharness.support.words import dollars, shortened
 
 _CASES_IN_A_BRIEFING = 5
 
@@ -86,4 +86,4 @@ def _check_facts(check: CheckResult) -> list[tuple[str, str]]:
 
 def _shown(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return (text if len(text) <= 300 else f"{text[:300]}…") or "(nothing)"
+    return shortened(text, 300) or "(nothing)"

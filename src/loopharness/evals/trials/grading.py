@@ -15,6 +15,7 @@ from loopharness.evals.trials.sandbox import INEXACT_FILE, InexactCopy
 from loopharness.hosts.runner import Runner
 from loopharness.support.errors import HarnessError
 from loopharness.support.secrets import redact_json
+from loopharness.support.words import counted
 
 _MAX_ACTUAL = 4000
 
@@ -76,7 +77,8 @@ def regrade(case: Case, trial: TrialResult, runner: Runner, template: Evidence) 
     """Today's checks on a stored trial. A new one that needs a file which was not kept as it was is undecided."""
     turns, template = saved_turns(trial, runner), dataclasses.replace(template, redacted=True)
     if len(turns) != len(case.turns):
-        raise EvalError(f"{case.id} now has {len(case.turns)} turns, and {len(turns)} were saved. Run it again.")
+        now = counted(len(case.turns), "turn")
+        raise EvalError(f"{case.id} now has {now}, and was saved with {len(turns)}. Run it again.")
     losses = (_Lost.of(trial, done, last=done == len(turns)) for done in range(1, len(turns) + 1))
     return [result for done, lost in enumerate(losses, 1) for result in grade_turn(case, turns[:done], template, lost)]
 
