@@ -78,7 +78,7 @@ def _run_rows(now: Overview, run: Run) -> Iterator[tuple[str, str]]:
             yield "", one_line(f"FAIL {result.id}: {result.text} ({result.reason})", _WIDTH)
         if len(grade.failing) > _SHOWN:
             yield "", f"and {len(grade.failing) - _SHOWN} more"
-    objections = [*run.vetoes.values(), *run.drift, *(f"{each.path}: {each.detail}" for each in run.unaccepted)]
+    objections = [*run.vetoes.values(), *run.drift, *(each.summary for each in run.unaccepted)]
     for objection in objections[:_SHOWN]:
         yield "Against", one_line(objection, _WIDTH)
 

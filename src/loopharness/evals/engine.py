@@ -46,6 +46,11 @@ class Engine:
     _dearest_call: dict[tuple[str, str], float] = field(default_factory=dict)  # by runner and model
     _dearest_surprise: dict[tuple[str, str], float] = field(default_factory=dict)  # of those that outran their estimate
 
+    @property
+    def blocking(self) -> bool:
+        """Whether a regression fails the command."""
+        return self.settings.strict or self.home.promoted
+
     def runner(self, name: str) -> Runner:
         runner: Runner = find("runner", name)()
         return runner

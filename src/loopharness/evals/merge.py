@@ -99,7 +99,7 @@ def _joined(parts: Sequence[RunResults], mark: ShardMark, engine: Engine) -> Run
     return RunResults.of(
         [cases[name] for name in mark.all_cases],
         run_id=run_id,
-        blocking=engine.settings.strict or engine.home.promoted or any(part.blocking for part in parts),
+        blocking=engine.blocking or any(part.blocking for part in parts),
         warnings=list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
         out_of_budget=any(part.out_of_budget for part in parts),
         folder=str(folder),

@@ -51,7 +51,7 @@ def rescore(home: EvalHome, suite: Suite, saved: SavedJob, reporters: Sequence[s
             _case_results(suite, old, graded, cases),
             run_id=engine.folder.run_id,
             trigger=TRIGGER,
-            blocking=suite.settings.strict or home.promoted,
+            blocking=engine.blocking,
             warnings=warnings,
             folder=str(engine.folder.path),
             **old.model_dump(include={"skill", "mode", "selection"}),

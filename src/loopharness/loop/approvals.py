@@ -65,7 +65,7 @@ def review_terms(context: Context, run: Run) -> None:
 def review_tests(context: Context, run: Run) -> None:
     """Accept the run's findings if a person has approved just these. Otherwise ask for it."""
     findings = run.unaccepted
-    lines = [f"{finding.path}: {finding.detail}" for finding in findings]
+    lines = [finding.summary for finding in findings]
     subject = _subject(context, TESTS, f"accept the test changes of run {run.id}", [each.key for each in findings])
     if findings and not (approval := grants.spend(context, subject, _owner(context))):
         _ask(context, subject, "Accept changes to the tests", lines)

@@ -130,8 +130,8 @@ class Driver:
     def _reload(self, run: Run, *, release: bool) -> Run:
         """The run as the session's hooks left it. `release` lets the next session claim it."""
         with lifecycle.run_lock(self._context):
-            stored, active = lifecycle.active_run(self._context), ActiveRun.load(self._context.active_run_file)
-            if not stored or not active or (stored.id, stored.starts) != (run.id, run.starts):
+            stored, active = lifecycle.reread(self._context, run), ActiveRun.load(self._context.active_run_file)
+            if active is None:  # `stop` does not wait for the lock
                 raise lifecycle.RunEnded
             stored.add_session(active.session)
             if release:

@@ -108,12 +108,17 @@ def tidy(context: Context) -> None:
             context.active_run_file.unlink(missing_ok=True)
 
 
-def _catch_up(context: Context, run: Run) -> None:
-    """Check that `run` is still ours. A verifier in the background may have reported since it was read."""
+def reread(context: Context, run: Run) -> Run:
+    """`run` as it is stored now, if it is still ours. Call it with the lock held."""
     stored = active_run(context)
     if stored is None or (stored.id, stored.starts) != (run.id, run.starts):
         raise RunEnded
-    run.verdicts = stored.verdicts
+    return stored
+
+
+def _catch_up(context: Context, run: Run) -> None:
+    """A verifier in the background may have reported since `run` was read."""
+    run.verdicts = reread(context, run).verdicts
 
 
 def _tick(run: Run) -> None:

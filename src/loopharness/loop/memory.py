@@ -55,13 +55,7 @@ def add_note(project: Project, place: Place, text: str) -> str:
 def keep_earlier_state(project: Project) -> None:
     """The first cycle replaces these sections. What loop-harness or a person left there may be the only copy."""
     state = files.read(project, files.STATE)
-    notes = [
-        f"- {title}: {line.strip().removeprefix('- ')}"
-        for title in ("Attempted", "Unresolved")
-        for line in files.section(state, title)
-        if line.strip() and not line.startswith(_NO_NOTE)
-    ]
-    if notes:
+    if notes := [f"- {title}: {note}" for title in ("Attempted", "Unresolved") for note in _notes(state, title)]:
         add_entry(project, "Left in state.md before this run", notes)
 
 
@@ -99,5 +93,9 @@ def _condensed(project: Project, memory: str) -> str:
 def recall(project: Project, place: Place) -> list[str]:
     """The notes in one place, oldest first."""
     name, title = _SECTIONS[place]
-    lines = files.section(files.read(project, name), title)
+    return _notes(files.read(project, name), title)
+
+
+def _notes(text: str, title: str) -> list[str]:
+    lines = files.section(text, title)
     return [line.strip().removeprefix("- ") for line in lines if line.strip() and not line.startswith(_NO_NOTE)]

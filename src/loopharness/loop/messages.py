@@ -123,7 +123,7 @@ def _standing(run: Run) -> str:
     objections = bullets(
         [
             *(f"Changed without an approval, so not graded: {change}" for change in run.drift),
-            *(f"Not accepted: {each.path}: {each.detail}" for each in run.unaccepted),
+            *(f"Not accepted: {each.summary}" for each in run.unaccepted),
         ]
     )
     objections += [_vetoes(run)] if run.vetoes else []
@@ -156,7 +156,7 @@ def _obstacles(run: Run, uncommitted: Uncommitted, requests: Sequence[Request]) 
     if run.unaccepted:
         yield _listed(
             f"The tests were weakened, so a pass does not count. Undo this.{asking.get(TESTS, '')}",
-            [f"{finding.path}: {finding.detail}" for finding in run.unaccepted],
+            [finding.summary for finding in run.unaccepted],
         )
     if uncommitted and cycle.grade.passed:
         yield _commit_request(uncommitted)

@@ -102,8 +102,12 @@ class Tampering(Model):
     accepted: bool = False
 
     @property
+    def summary(self) -> str:
+        return f"{self.path}: {self.detail}"
+
+    @property
     def key(self) -> str:
-        return f"{self.kind} {self.path}: {self.detail} {self.pin}".rstrip()
+        return f"{self.kind} {self.summary} {self.pin}".rstrip()
 
 
 class VerifierVerdict(Model):

@@ -27,7 +27,7 @@ class Verification:
             *([] if self.grade.results else [empty]),
             *(f"{path} changed while the rubric ran. Verify again." for path in self.grade.rewritten[:10]),
             *(f"Frozen for this run, and changed without an approval: {change}" for change in self.drift),
-            *(f"Not accepted by a person: {finding.path}: {finding.detail}" for finding in self.tampering),
+            *(f"Not accepted by a person: {finding.summary}" for finding in self.tampering),
         ]
 
     @property

@@ -48,7 +48,7 @@ def write_review(context: Context, run: Run, changed: Sequence[str]) -> None:
     commits = Git(project.root).query("log", "--reverse", "--format=%h %s", span, "--") or ""
     noted = context.journal.since(run.bookmark, kinds=("gate.noted",))
     risks = [
-        *(f"{each.path}: {each.detail} ({'accepted' if each.accepted else 'not accepted'})" for each in run.tampering),
+        *(f"{each.summary} ({'accepted' if each.accepted else 'not accepted'})" for each in run.tampering),
         *(f"Not approved: {difference}" for difference in run.drift),
         *(f"Ran at T1: {entry.summary}" for entry in noted if entry.session in run.sessions),
     ]
@@ -84,7 +84,7 @@ def _unresolved(run: Run) -> list[str]:
         *([f"Ended ({run.outcome}): {run.why}"] if run.outcome and run.human_gate != "ready_for_merge" else []),
         *(f"{result.id}: {result.text} ({result.reason})" for result in cycle.grade.failing),
         *(f"Vetoed by the verifier: {line}" for line in run.vetoes.values()),
-        *(f"{finding.path}: {finding.detail}" for finding in run.unaccepted),
+        *(finding.summary for finding in run.unaccepted),
         *run.drift,
         *(["The graded work is not committed"] if cycle.grade.passed and not cycle.committed else []),
         *(f"Waits for `loopharness approve {request}`" for request in run.waiting_on),

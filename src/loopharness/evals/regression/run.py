@@ -138,7 +138,7 @@ class _Run:
             skill=self.suite.skill.name,
             trigger=self.trigger,
             mode=settings.mode,
-            blocking=settings.strict or engine.home.promoted,
+            blocking=engine.blocking,
             skipped_cases=[case.id for case in self.suite.skipped],
             warnings=self._warnings(),
             out_of_budget=self.allowance.ran_out,
