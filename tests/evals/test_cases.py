@@ -183,3 +183,15 @@ def test_a_slip_in_a_case_never_passes_in_silence(skill):
 @pytest.mark.parametrize("expect", [True, False])
 def test_plain_text_cannot_show_whether_a_skill_was_loaded(skill, expect):
     assert skill.case({"kind": "skill_triggered", "expect": expect}).run().case["status"] == "error"
+
+
+def test_a_scenario_has_at_most_100_turns(skill):
+    def dry_run(count):
+        turns = [{"prompt": "true", "checks": [contains("TOTAL")]}] * count
+        skill.write({"evals/cases/long.json": json.dumps({"kind": "multi-turn", "id": "long", "turns": turns})})
+        return skill.run("--dry-run")
+
+    assert dry_run(100).status == 0
+    refused = dry_run(101)
+    assert refused.status == 2
+    assert all(part in refused.stderr for part in ("long.json", "turns", "100"))

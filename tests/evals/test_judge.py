@@ -131,3 +131,12 @@ def test_a_verdict_needs_most_votes_cast_and_most_of_those(verdicts):
     cast = [each for each in verdicts if each]
     leaders = [each for each in set(cast) if cast.count(each) > len(cast) / 2]
     assert verdict == (leaders[0] if leaders and len(cast) > len(verdicts) / 2 else None)
+
+
+@pytest.mark.parametrize(("size", "votes"), [(200_000, 1), (200_001, 0)])
+def test_text_past_the_limit_is_undecided_and_never_sent(skill, judge, model, size, votes):
+    judge(says("PASS"))
+    check = JUDGED | {"target_file": "out.txt", "samples": 1}
+    ran = skill.case(check, prompt=f"yes | head -c {size} > out.txt").run()
+    assert (len(model.requests), ran.check["passed"], ran.check["error"]) == (votes, bool(votes), not votes)
+    assert votes or "limit of 200,000 characters" in ran.check["diff_hint"]

@@ -9,6 +9,7 @@ import pytest
 from loopharness.evals import events
 from loopharness.evals.triggers import background, mailbox, pre_push_hook, turn_end
 from loopharness.events import Event, EventKind
+from loopharness.support.files import write_atomic
 from support.sandbox import REPOSITORY
 from support.skills import OBEDIENT_AGENT, SkillUnderTest
 from support.waiting import eventually
@@ -190,3 +191,24 @@ def test_a_publish_is_stopped_once_promoted_unless_the_skill_opts_out(project, s
     assert skill.eval("pre-publish").status == 0
     skill.write({"skill.yaml": "evals: {required: true}\n"})
     assert skill.eval("pre-publish").status == 12
+
+
+def test_a_damaged_message_is_told_once_and_holds_up_no_other(project):
+    home = project.context.project
+    mailbox.post(home, mailbox.AGENT, "first")
+    (message,) = (home.state_dir / "eval-mail").iterdir()
+    message.write_text("{")
+    mailbox.post(home, mailbox.AGENT, "second")
+    lost, second = mailbox.take(home, mailbox.AGENT).splitlines()
+    assert ("eval status --latest" in lost, second, mailbox.take(home, mailbox.AGENT)) == (True, "second", "")
+
+
+def test_a_damaged_record_of_watched_skills_is_made_again(project, monkeypatch):
+    home = project.context.project
+    write_atomic(home.state_dir / "eval-watch.json", "{")
+    SkillUnderTest(project).case()
+    started = []
+    monkeypatch.setattr(turn_end.processes, "start_detached", lambda argv, cwd: started.append(argv))
+    for _ in range(2):
+        turn_end.start_for_touched_skills(home)
+    assert len(started) == 1

@@ -90,3 +90,18 @@ def test_writing_a_rubric_through_the_cli(loop):
     shown = json.loads(loop.command("rubric", "--json").stdout)
     assert (shown["goal"], [each["id"] for each in shown["criteria"]]) == ("Say hello.", ["R2"])
     assert graded(loop)["passed"]
+
+
+@pytest.mark.parametrize("option", [("verify", "--timeout"), ("run", "--max-minutes"), ("run", "--max-usd")])
+@pytest.mark.parametrize("number", ["nan", "inf"])
+def test_a_limit_must_be_finite(loop, option, number):
+    done = loop.command(*option, number)
+    assert (done.exit_code, "finite" in done.output) == (2, True)
+
+
+@pytest.mark.parametrize(("size", "status"), [(16 * 1024 * 1024, "pass"), (16 * 1024 * 1024 + 1, "unknown")])
+def test_output_past_the_limit_proves_nothing(loop, size, status):
+    loop.set_rubric(f'`yes | head -c {size}` (expect: does not contain "error")')
+    (result,) = graded(loop)["results"]
+    assert (result["status"], "limit of 16,777,216 bytes" in result["reason"]) == (status, status == "unknown")
+    assert len(result["output"]) < 5000

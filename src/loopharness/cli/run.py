@@ -1,16 +1,14 @@
 import functools
-import math
 
 import click
 
+from loopharness.cli.numbers import Positive
 from loopharness.cli.output import json_option, print_json, say
 from loopharness.context import Context
 from loopharness.hosts.registry import RUNNERS
 from loopharness.loop.driver import Driver, Host
 from loopharness.loop.starting import Options
 from loopharness.loop.state import Outcome
-
-_POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 @click.command()
@@ -21,8 +19,8 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.option("--once", is_flag=True, help="Run one cycle, then pause.")
 @click.option("--take-over", is_flag=True, help="Continue a run that belongs to a live session.")
 @click.option("--max-iterations", type=click.IntRange(min=1), metavar="N", help="In place of the config's limit.")
-@click.option("--max-minutes", type=_POSITIVE, metavar="N", help="In place of the config's limit.")
-@click.option("--max-usd", type=_POSITIVE, metavar="N", help="In place of the config's limit.")
+@click.option("--max-minutes", type=Positive(), metavar="N", help="In place of the config's limit.")
+@click.option("--max-usd", type=Positive(), metavar="N", help="In place of the config's limit.")
 @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="In place of the config's limit.")
 @click.option(
     "--max-wait", type=click.IntRange(min=0), default=1800, show_default=True, help="Seconds to wait out a rate limit."
@@ -44,8 +42,6 @@ def command(
     if (name == "command") != bool(shell_line):
         raise click.UsageError("--host command and --command go together.")
     given = {key: value for key, value in limits.items() if value is not None}
-    if not all(map(math.isfinite, given.values())):
-        raise click.UsageError("A limit must be a finite number.")
     report = functools.partial(say, err=as_json)
     if not allow_tools and not shell_line:
         report("The host's own permissions apply, and nobody is here to answer its prompts. --allow-tools skips them.")

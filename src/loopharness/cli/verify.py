@@ -1,5 +1,6 @@
 import click
 
+from loopharness.cli.numbers import Positive
 from loopharness.cli.output import json_option, print_json, say
 from loopharness.cli.review import critic_option, print_review, session_option
 from loopharness.context import Context
@@ -11,11 +12,7 @@ _COLOURS = {"PASS": "green", "FAIL": "red"}
 
 
 @click.command()
-@click.option(
-    "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    help="Seconds for each criterion, in place of the config's.",
-)
+@click.option("--timeout", type=Positive(), help="Seconds for each criterion, in place of the config's.")
 @critic_option
 @session_option
 @json_option

@@ -9,6 +9,7 @@ from loopharness.project import Project
 from loopharness.support.records import Record
 
 AGENT, PERSON = "agent", "person"
+_DAMAGED = "loopharness lost the news of a background eval. `loopharness eval status --latest` has the result."
 
 
 class Message(Record):
@@ -23,7 +24,8 @@ def take(project: Project, reader: str) -> str:
     """All that waits for `reader`, oldest first. Of hooks that race, the one that removes a message delivers it."""
     folder, texts = _folder(project), []
     for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
-        if name.endswith(f".{reader}") and (message := Message.load(folder / name)):
+        if name.endswith(f".{reader}"):
+            message = Message.load_if_sound(folder / name) or Message(text=_DAMAGED)
             with contextlib.suppress(FileNotFoundError):
                 (folder / name).unlink()
                 texts.append(message.text)
