@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from loopharness.gate.decision import decide, shell_call
 from loopharness.rules.payloads.sql import Dialect, Effect, steps
+from loopharness.shell.limits import MAX_DATA
 
 DESTRUCTIVE = [
     "DROP TABLE users",
@@ -111,3 +112,11 @@ def test_an_approval_is_for_the_sql_that_the_file_held(project):
     before = decide(shell_call("psql -f q.sql", project.root), project.context).pins
     project.write({"q.sql": "DROP TABLE a; DROP TABLE b;"})
     assert decide(shell_call("psql -f q.sql", project.root), project.context).pins != before
+
+
+def test_a_file_counts_once_towards_the_limit_however_many_rules_read_it(judge, tmp_path):
+    script = tmp_path / "report.sql"
+    script.write_text(f"-- {'x' * (MAX_DATA - 100)}\nSELECT 1;")
+    assert judge(f"psql -f {script}").reasons == ""
+    script.write_text(f"-- {'x' * MAX_DATA}\nSELECT 1;")
+    assert [finding.rule for finding in judge(f"psql -f {script}").held] == ["sql.unresolved"]

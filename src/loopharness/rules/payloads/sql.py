@@ -1,6 +1,5 @@
 """What a piece of SQL would do. Comments and literals are never taken for statements."""
 
-import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -56,7 +55,6 @@ _NOT_AN_OBJECT = ("", "(", ")", ",", "=", "FROM", "AS", "IS")
 _MAX_NESTING = 3
 
 
-@functools.lru_cache(maxsize=1)  # several rules ask about the same text
 def steps(text: str, dialect: Dialect = Dialect.STANDARD, depth: int = 0) -> tuple[Step, ...]:
     """The statements that change something, less those in a transaction that is rolled back."""
     found: list[Step] = []
