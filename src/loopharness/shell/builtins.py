@@ -172,8 +172,8 @@ def _test(call: Call) -> Outcome:
     match without_leading("!", words):
         case ("-e" | "-f" | "-d" as test, word) if not call.frame.remote and is_known(path := call.command.path(word)):
             if _FILE_TESTS[test](path) and os.path.basename(path) not in call.named:
-                ways = [call.state], [call.state._replace(refuted=call.state.refuted | {path})]
-                return Outcome(ways[1], ways[0]) if words[0] == "!" else Outcome(ways[0], ways[1])
+                present, absent = [call.state], [call.state._replace(refuted=call.state.refuted | {path})]
+                return Outcome(absent, present) if words[0] == "!" else Outcome(present, absent)
     return Outcome.of(call.state, decide(words, patterns=program == "[["))
 
 

@@ -131,12 +131,10 @@ class Interpreter(Flow):
 
         if not command.argv:
             report(expanded=False)
-            reads_file = frame.captured and command.redirects and command.redirects[0].operator == "<"
-            return (
-                self._program(dataclasses.replace(command, argv=("cat", command.redirects[0].target)), state, frame)
-                if reads_file
-                else Outcome.of(state)
-            )
+            if frame.captured and command.redirects and command.redirects[0].operator == "<":  # `$(< file)`
+                cat = dataclasses.replace(command, argv=("cat", command.redirects[0].target))
+                return self._program(cat, state, frame)
+            return Outcome.of(state)
         name, disk = command.argv[0], self._disk(frame)
         if name in state.aliases or name in state.functions or _runs_in_this_shell(command):
             script = sourced_script(command, disk) if name in ("source", ".") else None
@@ -177,14 +175,14 @@ class Interpreter(Flow):
             return Outcome.of(state.assign(command.argv[2], text or unknown(f"${command.argv[2]}")))
         if not frame.captured:
             return Outcome([state], presumed=True) if makes_its_folder(command) else Outcome.of(state)
-        if (text := printed_by(command, disk, self._env)) is None and (
-            answer := self._world.output(command)
-        ) is not None:
+        text = printed_by(command, disk, self._env)
+        if text is None and (answer := self._world.output(command)) is not None:
             text = answer if answer[-1:] in ("", "\n", NUL_SEPARATOR) else f"{answer}\n"
         if text is None:
             return Outcome.of(state.printing(unknown(f"$({show(' '.join(command.argv[:16]))})")))
         self._count_text(len(text))
-        self._named.update([os.path.basename(text.strip())] if command.program == "mktemp" else [])
+        if command.program == "mktemp":
+            self._named.add(os.path.basename(text.strip()))
         return Outcome([state.printing(text)], presumed=True)
 
     def _in_this_shell(self, command: Command, script: Step | None, state: State, frame: Frame) -> Outcome:

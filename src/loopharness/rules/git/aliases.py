@@ -3,12 +3,12 @@
 import difflib
 import shlex
 
+from loopharness.rules.arguments import word_set
 from loopharness.rules.git.call import GitCall
 from loopharness.rules.git.projection import Projection
 
 # An alias cannot hide one of these, so they need no look at the config.
-BUILT_IN = frozenset(
-    """
+BUILT_IN = word_set("""
     add am annotate apply archive bisect blame branch bundle cat-file check-attr check-ignore check-ref-format checkout
     checkout-index cherry cherry-pick clean clone commit commit-tree config count-objects describe diff diff-files
     diff-index diff-tree difftool fetch filter-branch for-each-ref format-patch fsck gc grep hash-object help init log
@@ -16,8 +16,7 @@ BUILT_IN = frozenset(
     range-diff read-tree rebase reflog remote repack replace reset restore rev-list rev-parse revert rm send-pack
     shortlog show show-branch show-ref sparse-checkout stage stash status submodule switch symbolic-ref tag update-index
     update-ref var verify-commit verify-tag version whatchanged worktree write-tree
-    """.split()  # noqa: SIM905
-)
+    """)
 _NEVER_CORRECTS = ("", "0", "false", "off", "no", "never", "show", "prompt")
 
 

@@ -31,6 +31,10 @@ class GitCall:
     def before_subcommand(self) -> tuple[str, ...]:
         return self.command.argv[: -len(self.words) - 1]
 
+    @property
+    def place_is_known(self) -> bool:
+        return all(is_known(place) for place in (self.folder, self.git_dir or "", self.work_tree or ""))
+
     def path(self, word: str) -> str:
         return _joined(self.folder, word)
 

@@ -50,7 +50,7 @@ def _assess(call: GitCall, line: GitLine) -> list[_Outcome]:
     loss, state = losses[-1]
     if call.command.remote:
         return [_elsewhere(call)]
-    if not all(is_known(place) for place in (call.folder, call.git_dir or "", call.work_tree or "")):
+    if not call.place_is_known:
         return [_Outcome(obstacle="It discards work in a folder that is not known yet, so no snapshot can be taken.")]
     if state.actual is None:
         return []  # git will find no repository there

@@ -143,7 +143,7 @@ class GitLine:
 
 
 def _checkout_of(call: GitCall) -> Checkout | None:
-    if not all(is_known(place) for place in (call.folder, call.git_dir or "", call.work_tree or "")):
+    if not call.place_is_known:
         return None
     try:
         found = find_checkout(Path(call.git_dir or call.folder))

@@ -89,9 +89,9 @@ def _checkout(call: GitCall, state: Projection) -> Loss | None:
         return _switch(call, state)
     if not first or not (state.resolve(first) or (not rest and state.remote_namesake(first))):
         return Loss(lambda: _changed_files(call, state, None if is_known(first) else "HEAD", options.operands))
-    return (
-        Loss(lambda: _changed_files(call, state, first, rest)) if rest or options.has("patch") else _switch(call, state)
-    )
+    if rest or options.has("patch"):
+        return Loss(lambda: _changed_files(call, state, first, rest))
+    return _switch(call, state)
 
 
 def _switch(call: GitCall, state: Projection) -> Loss | None:
@@ -105,7 +105,7 @@ def _switch(call: GitCall, state: Projection) -> Loss | None:
         source = target if state.resolve(target) else state.remote_namesake(target) or "HEAD"
         return _changed_files(call, state, "HEAD") | _changed_files(call, state, source)
 
-    return Loss(files, [*replaced, *["HEAD"] * (target != "HEAD")])
+    return Loss(files, replaced if target == "HEAD" else [*replaced, "HEAD"])
 
 
 def _restore(call: GitCall, state: Projection) -> Loss | None:
@@ -186,11 +186,9 @@ def _rm(call: GitCall, state: Projection) -> Loss | None:
 
     def files() -> list[str]:
         git, scope = _git_and_scope(call, state, call.options.words)
-        return (
-            git.names("ls-files", "-z", "--full-name", *scope)
-            if git is not state.git
-            else [*_changed_files(call, state, "HEAD")]
-        )
+        if git is state.git:  # the paths are not known, so any uncommitted change may go
+            return list(_changed_files(call, state, "HEAD"))
+        return git.names("ls-files", "-z", "--full-name", *scope)
 
     return Loss(files)
 
@@ -212,10 +210,10 @@ def _abort(call: GitCall, state: Projection) -> Loss | None:
 
 
 def _read_tree(call: GitCall, state: Projection) -> Loss | None:
+    if not (call.options.has("u") and call.options.has("reset")):
+        return None
     tree = next(reversed(call.options.words), "HEAD")
-    return (
-        Loss(lambda: _changed_files(call, state, tree)) if call.options.has("u") and call.options.has("reset") else None
-    )
+    return Loss(lambda: _changed_files(call, state, tree))
 
 
 def _checkout_index(call: GitCall, state: Projection) -> Loss | None:

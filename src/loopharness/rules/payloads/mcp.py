@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -33,9 +34,9 @@ class McpCall:
 
     def texts(self, *keys: str) -> Iterator[str]:
         """The strings under these keys, also in lists and in nested objects."""
-        pending: list[tuple[str, Any]] = list(self.arguments.items())
+        pending = deque(self.arguments.items())
         while pending:
-            key, value = pending.pop(0)
+            key, value = pending.popleft()
             if isinstance(value, dict):
                 pending += value.items()
             elif isinstance(value, list):
