@@ -17,6 +17,8 @@ class Facts:
     config: Config
     agent: str = ""
     earlier: list[Command] = field(default_factory=list)  # the line's commands before the one being judged
+    # What `Match.once` has worked out, by the function that did it, with the command that it is about.
+    latest: dict[Callable[..., Any], tuple[Command, Any]] = field(default_factory=dict)
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     def shared(self, make: Callable[["Facts"], T]) -> T:

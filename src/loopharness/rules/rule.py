@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from loopharness.rules.arguments import Arguments
 from loopharness.rules.facts import Facts
 from loopharness.rules.verdict import Action, Discard, Finding, Tier
 from loopharness.shell.command import Command
+
+T = TypeVar("T")
 
 ANY_PROGRAM = "*"
 # Other tools reach the rules as commands too, so that one kind of rule, and of example, serves for all.
@@ -35,6 +38,14 @@ class Match:
     rest: tuple[str, ...]  # the operands after the rule's words
     facts: Facts
     program: str = ""  # as the rule names it, whichever alias or interpreter the command used
+
+    def once(self, work: Callable[["Match"], T]) -> T:
+        """`work(self)`, done once for the command however many rules ask."""
+        latest = self.facts.latest.get(work)
+        if latest is None or latest[0] is not self.command:
+            latest = self.facts.latest[work] = self.command, work(self)
+        result: T = latest[1]
+        return result
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from loopharness.rules.facts import Facts
 from loopharness.rules.files.places import Place, Places
 from loopharness.rules.files.rebuildable import in_usual_output
 from loopharness.rules.kinds import shares, wipes_data
@@ -13,7 +12,7 @@ from loopharness.rules.payloads.mcp import call_of
 from loopharness.rules.payloads.sql import Dialect, Effect, Step, steps
 from loopharness.rules.rule import MCP_TOOL, Grammar, Hit, Match, Rule
 from loopharness.rules.verdict import Action, Tier, digest
-from loopharness.shell.command import Command, is_known, unknown
+from loopharness.shell.command import is_known, unknown
 
 
 @dataclass(frozen=True)
@@ -141,22 +140,9 @@ def _steps(match: Match) -> tuple[list[Step], str]:
     return found, "\n".join(texts)
 
 
-class _LatestSteps:
-    """Three rules ask about each command, and each reading of a file counts towards the line's limit."""
-
-    def __init__(self, _: Facts) -> None:
-        self._command: Command | None = None
-        self._answer: tuple[list[Step], str] = [], ""
-
-    def of(self, match: Match) -> tuple[list[Step], str]:
-        if match.command is not self._command:
-            self._command, self._answer = match.command, _steps(match)
-        return self._answer
-
-
 def _has(effect: Effect, why: str) -> Callable[[Match], Iterator[Hit]]:
     def when(match: Match) -> Iterator[Hit]:
-        found, text = match.facts.shared(_LatestSteps).of(match)
+        found, text = match.once(_steps)  # each reading of a file counts towards the line's limit
         if step := next((step for step in found if step.effect is effect), None):
             yield Hit(why=why.format(step.text), pins=(f"SQL {digest(text)}",))
 

@@ -43,11 +43,14 @@ def loses(kind: Loss) -> Callable[[Match], list[Hit]]:
     """The `when` of the rule for one kind of loss."""
 
     def hits(match: Match) -> list[Hit]:
-        if not (found := targets(match)):
-            return []
-        return [hit for loss, hit in match.facts.shared(_Losses).of(match.command, found) if loss is kind]
+        return [hit for loss, hit in match.once(_losses) if loss is kind]
 
     return hits
+
+
+def _losses(match: Match) -> list[tuple[Loss, Hit]]:
+    found = targets(match)
+    return list(match.facts.shared(_Losses).judge(match.command, found)) if found else []
 
 
 class _Losses:
@@ -61,15 +64,8 @@ class _Losses:
         self._vacated: set[str] = set()
         self._origins: dict[str, list[str]] = defaultdict(list)  # for each path and folder that something moved into
         self._arrivals: dict[str, str] = {}
-        self._command: Command | None = None
-        self._losses: list[tuple[Loss, Hit]] = []
 
-    def of(self, command: Command, found: list[Target]) -> list[tuple[Loss, Hit]]:
-        if command is not self._command:
-            self._command, self._losses = command, list(self._judge(command, found))
-        return self._losses
-
-    def _judge(self, command: Command, found: list[Target]) -> Iterator[tuple[Loss, Hit]]:
+    def judge(self, command: Command, found: list[Target]) -> Iterator[tuple[Loss, Hit]]:
         in_project = defaultdict(list)
         for given in found:
             for target in self._really_hit(given):

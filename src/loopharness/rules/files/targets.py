@@ -35,7 +35,12 @@ class Target:
 
 
 def targets(match: Match) -> list[Target]:
-    return match.facts.shared(FileLine).targets(match.command)
+    return match.once(_locate_effects)
+
+
+def _locate_effects(match: Match) -> list[Target]:
+    line, command = match.facts.shared(FileLine), match.command
+    return [target for effect in effects_of(command) for target in line.locate(command, effect)]
 
 
 class FileLine:
@@ -44,14 +49,6 @@ class FileLine:
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
         self._links: dict[str, str] = {}
-        self._command: Command | None = None
-        self._targets: list[Target] = []
-
-    def targets(self, command: Command) -> list[Target]:
-        if command is not self._command:
-            self._command = command
-            self._targets = [target for effect in effects_of(command) for target in self.locate(command, effect)]
-        return self._targets
 
     def locate(self, command: Command, effect: Effect) -> Iterator[Target]:
         if len(effect.path) > _MAX_PATH or _NO_FILE_HAS.search(effect.path + effect.to + command.cwd):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from loopharness.rules.files.paths import lineage
 from loopharness.rules.files.rebuildable import can_be_rebuilt, in_tool_cache
+from loopharness.vcs.changes import GITLINK
 from loopharness.vcs.git import Git, GitError
 from loopharness.vcs.snapshots import MAX_FILE_BYTES
 
@@ -19,7 +20,6 @@ _NARROW_QUESTIONS = 4
 _MAX_PATHSPECS = 200  # git matches each file against each pathspec
 _STATUS = ("status", "--porcelain=v2", "-z", "--no-renames", "-uall", "--ignored=matching", "--ignore-submodules=none")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
-_GITLINK_MODE = "160000 "
 
 
 @dataclass
@@ -129,7 +129,7 @@ def _obstacle(state: str, name: str, entry: str) -> str | None:
 
 def _submodules(git: Git, pathspecs: list[str]) -> list[str]:
     records = git.text("ls-files", "--stage", "-z", "--", *pathspecs).split("\0")
-    return [record.partition("\t")[2] for record in records if record.startswith(_GITLINK_MODE)]
+    return [record.partition("\t")[2] for record in records if record.startswith(GITLINK)]
 
 
 def _submodule_obstacle(top: Path, name: str) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from loopharness.project import find_checkout
 from loopharness.rules.files.unsaveable import survey
-from loopharness.rules.git.call import GitCall
+from loopharness.rules.git.call import GitCall, read_call
 from loopharness.rules.git.line import GitLine
 from loopharness.rules.git.losses import LOSSES, Reach
 from loopharness.rules.git.projection import Projection
@@ -27,19 +27,16 @@ class _Outcome:
 
 
 def discards(match: Match) -> Iterator[Hit]:
-    return (Hit(discard=outcome.discard) for outcome in _outcomes(match) if outcome.discard)
+    return (Hit(discard=outcome.discard) for outcome in match.once(_outcomes) if outcome.discard)
 
 
 def beyond_a_snapshot(match: Match) -> Iterator[Hit]:
-    return (Hit(why=outcome.obstacle) for outcome in _outcomes(match) if outcome.obstacle)
+    return (Hit(why=outcome.obstacle) for outcome in match.once(_outcomes) if outcome.obstacle)
 
 
 def _outcomes(match: Match) -> list[_Outcome]:
-    return match.facts.shared(GitLine).once(match.command, _assess)
-
-
-def _assess(call: GitCall, line: GitLine) -> list[_Outcome]:
-    if call.subcommand not in SUBCOMMANDS or call.options.has("dry-run"):
+    call, line = read_call(match.command), match.facts.shared(GitLine)
+    if call is None or call.subcommand not in SUBCOMMANDS or call.options.has("dry-run"):
         return []
     if call.subcommand == "worktree":
         return _removed_worktrees(call, line)

@@ -1,9 +1,7 @@
 """Repositories as the commands so far in this line will have left them."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 from loopharness.project import Checkout, find_checkout
 from loopharness.rules.facts import Facts
@@ -17,7 +15,6 @@ from loopharness.vcs.repository import HEADS, Repository
 from loopharness.vcs.settings import Settings
 
 _MAX_STATES = 32
-T = TypeVar("T")
 
 
 class GitLine:
@@ -30,7 +27,6 @@ class GitLine:
         self._created: set[str] = set()
         self._actual: dict[Checkout, Repository] = {}
         self._ignores_changed = False
-        self._latest: dict[Callable[..., Any], tuple[Command, list[Any]]] = {}
 
     def output(self, command: Command) -> str | None:
         """What a git query would print at this point of the line."""
@@ -61,13 +57,6 @@ class GitLine:
             return states
         overrides = [entry for key, value in call.overrides for entry in _with_included(call, key, value)]
         return [state.changed(settings=state.settings.adding(overrides)) for state in states]
-
-    def once(self, command: Command, work: Callable[[GitCall, "GitLine"], list[T]]) -> list[T]:
-        """`work` for a git command, done once however many rules ask."""
-        if work not in self._latest or self._latest[work][0] is not command:
-            call = read_call(command)
-            self._latest[work] = command, work(call, self) if call else []
-        return self._latest[work][1]
 
     def note_changed_ignores(self) -> None:
         self._ignores_changed = True

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from loopharness.project import LOOP_FOLDER
 from loopharness.rules.facts import Facts
-from loopharness.rules.git.call import GitCall, read_call
+from loopharness.rules.git.call import read_call
 from loopharness.rules.git.line import GitLine
 from loopharness.rules.git.pending import pending_secrets
 from loopharness.rules.git.push_plan import SUBCOMMANDS, Push, Update, plan_push
@@ -89,11 +89,12 @@ def with_secrets(match: Match) -> Iterator[Hit]:
 
 
 def _pushes(match: Match) -> list[Push]:
-    return match.facts.shared(GitLine).once(match.command, _plans)
+    return match.once(_plans)
 
 
-def _plans(call: GitCall, line: GitLine) -> list[Push]:
-    if call.subcommand not in SUBCOMMANDS:
+def _plans(match: Match) -> list[Push]:
+    call, line = read_call(match.command), match.facts.shared(GitLine)
+    if call is None or call.subcommand not in SUBCOMMANDS:
         return []
     pushes = filter(None, (plan_push(call, state) for state in line.states(call)))
     return [
