@@ -71,3 +71,9 @@ def test_a_finding_is_reported_once(judge, command):
 
 def test_text_past_a_limit_is_held_whatever_it_names(judge):
     assert "shell.unreadable" in judge("( " * 100 + "ls" + " )" * 100).verdict.rule_ids
+
+
+def test_a_crontab_on_standard_input_replaces_the_old_one_too(judge):
+    assert judge("echo '@daily backup' | crontab").held
+    assert judge("crontab < README.md").held
+    assert not judge("(crontab -l; echo '@daily backup') | crontab").held

@@ -36,14 +36,8 @@ def _fastlane_ships(match: Match) -> bool:
 
 def _goreleaser_publishes(match: Match) -> bool:
     skipped = ",".join(match.arguments.values("--skip")).split(",")
-    return "publish" not in skipped and match.rest[:1] in (
-        (),
-        ("release",),
-        ("r",),
-        ("publish",),
-        ("continue",),
-        ("announce",),
-    )
+    verb = match.rest[0] if match.rest else "release"
+    return "publish" not in skipped and verb in ("release", "r", "publish", "continue", "announce")
 
 
 def _semantic_release_publishes(match: Match) -> bool:

@@ -55,9 +55,8 @@ def _kills_everything(match: Match) -> bool:
 def _replaces_crontab(match: Match) -> bool:
     """`(crontab -l; echo ...) | crontab -` keeps what was there."""
     was_read = any(earlier.program == "crontab" and "-l" in earlier.argv for earlier in match.facts.earlier)
-    return match.arguments.has("-r") or (
-        bool(match.rest) and not was_read and not match.arguments.has("-l", "-T", "-n")
-    )
+    is_given_one = bool(match.rest) or (match.command.stdin is not None and not match.arguments.has("-e"))
+    return match.arguments.has("-r") or (is_given_one and not was_read and not match.arguments.has("-l", "-T", "-n"))
 
 
 def _stops_vital_service(match: Match) -> bool:
