@@ -29,9 +29,7 @@ class Suite:
     settings: Settings
     cases: list[Case]
     skipped: list[Case]  # they name a runner other than the one that was asked for
-    origin: Mapping[str, str | None] | None = (
-        None  # the `--skill` and `--plan` that chose the cases, if not just a skill
-    )
+    origin: Mapping[str, str | None] | None = None  # the `--skill` and `--plan` that chose them, if not just a skill
     _others: dict[Path, SkillContent | None] = field(default_factory=dict)
 
     @classmethod
@@ -65,9 +63,8 @@ class Suite:
         """What `--skill` takes to find this skill again: its name where that is enough, or else its path."""
         cwd = Path.cwd()
         found = (root / self.skill.name for folder in (cwd, *cwd.parents) for root in project_roots(folder))
-        return (
-            self.skill.name if next(filter(Path.is_dir, found), None) == self.skill.folder else str(self.skill.folder)
-        )
+        nearest = next(filter(Path.is_dir, found), None)
+        return self.skill.name if nearest == self.skill.folder else str(self.skill.folder)
 
     def skill_of(self, case: Case) -> Skill:
         """The skill that the case tests, and that keeps its baseline. A plan may span several."""

@@ -62,9 +62,8 @@ def settle(grader: Grader, run: Run, grade: Grade, trees: Trees) -> Uncommitted:
         return Uncommitted(sorted(due), obstacle)
     hidden = _ignored_sources(context, run, trees) if grade.passed else set()
     if grade.passed and (loose or hidden) and (failing := _failing_in_clean_checkout(grader, run, trees, hidden)):
-        return Uncommitted(
-            [*(f"{path} (git ignores it)" for path in sorted(hidden)), *sorted(loose)], fails_alone=failing
-        )
+        ignored = [f"{path} (git ignores it)" for path in sorted(hidden)]
+        return Uncommitted([*ignored, *sorted(loose)], fails_alone=failing)
     return Uncommitted()
 
 
@@ -131,9 +130,8 @@ def _ignored_sources(context: Context, run: Run, trees: Trees) -> set[str]:
 
 def _needs_a_decision(top: Path, path: str) -> bool:
     """Credentials and large files are committed only on purpose."""
-    return bool(_PRIVATE_FILE.search(path)) or (
-        (top / path).is_file() and (top / path).stat().st_size > MAX_NEW_FILE_BYTES
-    )
+    file = top / path
+    return bool(_PRIVATE_FILE.search(path)) or (file.is_file() and file.stat().st_size > MAX_NEW_FILE_BYTES)
 
 
 def _message(run: Run, grade: Grade) -> str:

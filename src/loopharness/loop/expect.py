@@ -129,7 +129,7 @@ def _is_number(match: re.Match[str]) -> Check:
     compare, wanted = _OPERATORS[match["operator"].lower()], Decimal(match["number"])
 
     def check(seen: Observed) -> str:
-        printed = (seen.stderr if _stream_name(match) == "stderr" else seen.stdout).strip().removesuffix("%")
+        printed = _stream(match, seen, "stdout").strip().removesuffix("%")
         if not re.fullmatch(_NUMBER, printed):
             return "it did not print just a number"
         if not compare(Decimal(printed), wanted):
@@ -178,13 +178,10 @@ def _complaint(seen: Observed) -> str:
     return f"it failed with exit {seen.status}" if seen.status > 1 and seen.stderr.strip() else ""
 
 
-def _stream_name(match: re.Match[str]) -> str:
-    return (match["stream"] or "").lower()
-
-
-def _stream(match: re.Match[str], seen: Observed, default: str = "both") -> str:
+def _stream(match: re.Match[str], seen: Observed, default: str = "") -> str:
+    """The stream that the clause names, or else `default`, or else both."""
     streams = {"stdout": seen.stdout, "stderr": seen.stderr}
-    return streams.get(_stream_name(match), streams.get(default, seen.output))
+    return streams.get((match["stream"] or "").lower(), streams.get(default, seen.output))
 
 
 def _unquoted(text: str) -> str:

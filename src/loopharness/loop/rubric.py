@@ -105,9 +105,8 @@ def _items(text: str) -> Iterator[tuple[range, re.Match[str]]]:
             item = _ITEM.match(" ".join([lines[start].rstrip(), *rest]))
             if item and (item["box"] or item["id"] or _VERIFY.search(item["rest"])):
                 yield range(start, stop), item
-        elif _VERIFY.search(lines[start]) and _EXPECT.search(lines[start]) and not _is_code(lines[start]):
-            # A criterion in a shape that we do not know must be graded or reported, never dropped.
-            yield from ((range(start, stop), item) for item in [_ITEM.match(lines[start])] if item)
+        elif _is_stray_criterion(lines[start]) and (item := _ITEM.match(lines[start])):
+            yield range(start, stop), item
         start = stop
 
 
@@ -121,6 +120,11 @@ def _continues(line: str) -> bool:
     if _VERIFY.match(words) or _EXPECT.match(words):
         return True
     return bool(words) and line[0].isspace() and not _starts_item(line)
+
+
+def _is_stray_criterion(line: str) -> bool:
+    """One in a shape that we do not know must be graded or reported, never dropped."""
+    return bool(_VERIFY.search(line) and _EXPECT.search(line)) and not _is_code(line)
 
 
 def _is_code(line: str) -> bool:
@@ -166,12 +170,7 @@ def _criterion(name: str, body: str) -> Criterion:
 def _command(check: str, expect: str) -> tuple[str, str, str]:
     """The command, what is expected of it, and any problem."""
     for pattern, template in _FILE_CHECKS:
-        match = re.fullmatch(pattern, check)
-        if (
-            match
-            and re.search(r"[./]|[A-Z]", match["path"])
-            and not re.fullmatch(r"\.\.?/.*\.(?:sh|py)", match["path"])
-        ):
+        if (match := re.fullmatch(pattern, check)) and _names_a_file(match["path"]):
             words = {key: shlex.quote(value) for key, value in match.groupdict().items()}
             restated = re.fullmatch(r"(?i)(?:file |it )?(?:exists|present|yes|true)", expect)
             return template.format(**words), "exit 0" if restated or not expect else expect, ""
@@ -185,6 +184,11 @@ def _command(check: str, expect: str) -> tuple[str, str, str]:
         return "", expect, "it has no `verify:` command"
     problem = "its check is in words. Give a command in backticks" if _PROSE.match(check) else ""
     return check, expect or "exit 0", problem
+
+
+def _names_a_file(word: str) -> bool:
+    """In `grep exists` and `./check.sh exists` the first word is a program."""
+    return bool(re.search(r"[./A-Z]", word)) and not re.fullmatch(r"\.\.?/.*\.(?:sh|py)", word)
 
 
 def _unreadable(expect: str) -> str:

@@ -49,8 +49,8 @@ class Trees:
         changes = []
         for header, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old, new, _ = header.removeprefix(":").split()
-            ids = (name if name.strip("0") else None for name in (old, new))
-            changes.append(Change(path, next(ids), next(ids), _SUBMODULE_MODE in (old_mode, new_mode)))
+            old_id, new_id = (name if name.strip("0") else None for name in (old, new))  # all zeros: no such file
+            changes.append(Change(path, old_id, new_id, _SUBMODULE_MODE in (old_mode, new_mode)))
         return changes
 
     def changed_paths(self, before: str, after: str) -> set[str]:

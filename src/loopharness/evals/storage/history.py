@@ -56,7 +56,7 @@ class History:
             (time.time(), verdict, json.dumps(summary), job),
         )
 
-    def sweep(self, ended_job: str = "") -> None:
+    def sweep(self, ended_job: str) -> None:
         """Remove the sandboxes of `ended_job`, and of every job whose process was killed."""
         for row in self.database.query("SELECT id, pid, scratch FROM jobs WHERE scratch IS NOT NULL"):
             if row["id"] == ended_job or not is_running(row["pid"]):
