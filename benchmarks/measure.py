@@ -18,8 +18,6 @@ from support.sandbox import CACHE, REPOSITORY
 BARE_PYTHON = "bare Python"
 HOOK = REPOSITORY / "hooks/run"
 CLI = REPOSITORY / "bin/loopharness"
-# After a call the resident process readies its next worker. That work must not be charged to the next contender.
-_PAUSE_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,6 @@ def side_by_side(contenders: Mapping[str, Callable[[], object]], rounds: int = 4
 
 
 def milliseconds(action: Callable[[], object]) -> float:
-    time.sleep(_PAUSE_SECONDS)
     started = time.perf_counter()
     action()
     return 1000 * (time.perf_counter() - started)

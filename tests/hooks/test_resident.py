@@ -15,9 +15,7 @@ def test_it_starts_on_demand_in_a_private_folder_and_keeps_no_state(plugin, proj
     assert stat.S_IMODE(socket.parent.stat().st_mode) == 0o700
     assert "HOME" not in psutil.Process(resident).environ()
 
-    spare = psutil.Process(resident).children()[0].pid
     assert plugin.before_bash("ship-it").silent
-    eventually(lambda: not is_running(spare))  # it was this worker that answered
     project.configure("extra_gates: ship-it")
     assert plugin.before_bash("ship-it").decision == "deny"
     assert plugin.before_bash("ship-it", {"CLAUDE_CODE_SESSION_ATTENDED": "1"}).decision == "ask"
@@ -26,6 +24,27 @@ def test_it_starts_on_demand_in_a_private_folder_and_keeps_no_state(plugin, proj
 
     socket.unlink()
     eventually(lambda: not is_running(resident))
+
+
+def test_a_worker_is_replaced_after_a_call_that_failed(plugin):
+    resident = plugin.start_resident()
+    spare = psutil.Process(resident).children()[0].pid
+    assert plugin.hook("PreToolUse", tool_name="Bash").decision == "deny"
+    eventually(lambda: not is_running(spare))
+    assert plugin.before_bash("ls").silent
+    assert plugin.residents() == [resident]
+
+
+def test_one_call_leaves_nothing_that_changes_the_next(plugin, tmp_path):
+    plugin.start_resident()
+    for name in ("a", "b") * 3:
+        place = {"HOME": str(tmp_path / name), "TMPDIR": str(tmp_path / name / "scratch")}
+        (tmp_path / name / "scratch").mkdir(parents=True, exist_ok=True)
+        for owner in ("a", "b"):
+            (tmp_path / owner).mkdir(exist_ok=True)
+            (tmp_path / owner / "thesis.txt").write_text("mine")
+            held = plugin.before_bash(f"rm {tmp_path / owner}/thesis.txt", place).decision == "deny"
+            assert held == (owner == name)  # the other's folder is just a temp folder
 
 
 def test_a_killed_or_frozen_resident_changes_no_verdict(plugin):

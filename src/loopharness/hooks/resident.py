@@ -9,6 +9,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import NoReturn
@@ -19,8 +20,8 @@ from loopharness.support.files import private_folder
 IDLE_SECONDS = 15 * 60
 _CHECK_SECONDS = 5
 _USUAL_CALL_SECONDS = 0.05
-_CLIENT_EXIT_SECONDS = 0.0005
-_TAKEN, _STALE = b"t", b"s"
+_WORKER_CPU_SECONDS = 0.5
+_TAKEN, _READY, _STALE = b"t", b"r", b"s"
 _INHERITED_LIMITS = (resource.RLIMIT_FSIZE, resource.RLIMIT_CPU, resource.RLIMIT_AS)
 
 
@@ -42,9 +43,8 @@ def main(socket_path: Path) -> None:
     from loopharness.hooks import dispatch, worker  # noqa: F401
 
     dispatch.preload()
-    code = _code_files()
-    version = _version(code)
-    if any(started <= changed <= time.time_ns() for changed in version):
+    code = _Code()
+    if any(started <= changed <= time.time_ns() for changed in code.times):
         return  # the code changed while we were loading it
     gc.collect()
     gc.freeze()  # a collection in a worker would otherwise copy every page
@@ -53,10 +53,11 @@ def main(socket_path: Path) -> None:
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(socket_path.name)
         listener.listen(256)
+        listener.setblocking(False)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         try:
-            while _lend_worker(listener, lock, socket_path, code, version):
+            while _lend_worker(listener, lock, socket_path, code):
                 pass
         finally:
             socket_path.unlink(missing_ok=True)
@@ -83,28 +84,34 @@ def _clear_dead_residents(folder: Path) -> None:
             os.close(lock)
 
 
-def _lend_worker(listener: socket.socket, lock: int, socket_path: Path, code: list[str], version: list[int]) -> bool:
-    """Fork a worker and wait until a call takes it. False when it is time to end."""
+def _lend_worker(listener: socket.socket, lock: int, socket_path: Path, code: "_Code") -> bool:
+    """Fork a worker, and wait until another is needed. False when it is time to end."""
     ours, theirs = socket.socketpair()
     if os.fork() == 0:
         ours.close()
         os.close(lock)
-        _stand_by(listener, theirs, code, version)
+        _stand_by(listener, theirs, code)
     theirs.close()
     with ours:
-        for _ in range(IDLE_SECONDS // _CHECK_SECONDS):
-            if select.select([ours], [], [], _CHECK_SECONDS)[0]:
-                if ours.recv(1) != _TAKEN:
-                    return False
-                # Readying the next worker would slow this one. Wait until it is done, or until another call comes.
-                select.select([ours, listener], [], [], _USUAL_CALL_SECONDS)
+        while _next_word(ours, socket_path) == _TAKEN:
+            # A fork costs more than a usual call. Make one only if this call is slow, or another comes meanwhile.
+            if ours not in select.select([ours, listener], [], [], _USUAL_CALL_SECONDS)[0] or ours.recv(1) != _READY:
                 return True
-            if not socket_path.exists():
-                break
     return False
 
 
-def _stand_by(listener: socket.socket, parent: socket.socket, code: list[str], version: list[int]) -> NoReturn:
+def _next_word(worker: socket.socket, socket_path: Path) -> bytes:
+    """Empty when no call comes in time, or none can."""
+    for _ in range(IDLE_SECONDS // _CHECK_SECONDS):
+        if select.select([worker], [], [], _CHECK_SECONDS)[0]:
+            return worker.recv(1)
+        if not socket_path.exists():
+            break
+    return b""
+
+
+def _stand_by(listener: socket.socket, parent: socket.socket, code: "_Code") -> NoReturn:
+    """Serve calls until the resident process hangs up, which it does when it forks our successor."""
     from loopharness.hooks import worker
 
     try:
@@ -112,35 +119,60 @@ def _stand_by(listener: socket.socket, parent: socket.socket, code: list[str], v
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if not select.select([listener], [], [], 0)[0]:
             worker.rehearse()
-            _version(code)
-        if parent not in select.select([listener, parent], [], [])[0]:
-            connection, _ = listener.accept()
-            listener.close()
-            current = _version(code) == version
-            parent.send(_TAKEN if current else _STALE)
-            if current:
-                worker.serve(connection)
-                time.sleep(_CLIENT_EXIT_SECONDS)  # the host waits for that, and freeing our memory would delay it
-            parent.close()
+        modules = len(sys.modules)
+        while connection := _next_call(listener, parent):
+            is_current = code.is_current()
+            with contextlib.suppress(ConnectionError):
+                parent.send(_TAKEN if is_current else _STALE)
+            with connection:
+                # A call that failed, or left anything behind in this process, is its last.
+                if not (is_current and worker.serve(connection) and len(sys.modules) == modules and _is_alone()):
+                    break
+            if resource.getrusage(resource.RUSAGE_SELF).ru_utime > _WORKER_CPU_SECONDS:
+                break  # which bounds what its caches can grow to
+            os.chdir("/")  # a project's folder must stay free to be unmounted
+            parent.send(_READY)
     finally:
         os._exit(0)
 
 
-def _code_files() -> list[str]:
-    package = str(locations.PACKAGE)
-    files = {
-        file
-        for module in list(sys.modules.values())
-        if (file := getattr(module, "__file__", None) or "").startswith(package)
-    }
-    return [*files, os.path.join(sys.prefix, "pyvenv.cfg")]
+def _next_call(listener: socket.socket, parent: socket.socket) -> socket.socket | None:
+    while parent not in select.select([listener, parent], [], [])[0]:
+        with contextlib.suppress(BlockingIOError):  # our predecessor took it
+            connection, _ = listener.accept()
+            connection.setblocking(True)
+            return connection
+    return None
 
 
-def _version(code: list[str]) -> list[int]:
+def _is_alone() -> bool:
+    """Whether the last call left no thread and no child process."""
     try:
-        return [os.stat(path).st_mtime_ns for path in code]
-    except OSError:
-        return []
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return threading.active_count() == 1
+    return False
+
+
+class _Code:
+    """The files that were loaded, and when each last changed."""
+
+    def __init__(self) -> None:
+        prefix = f"{locations.PACKAGE}/"
+        files = (getattr(module, "__file__", None) or "" for module in list(sys.modules.values()))
+        ours = [file.removeprefix(prefix) for file in files if file.startswith(prefix)]
+        self._folder = os.open(prefix, os.O_RDONLY)  # every call checks them all, and short paths are quicker
+        self._files = [os.fsencode(file) for file in (*ours, f"{prefix}__init__.py", f"{sys.prefix}/pyvenv.cfg")]
+        self.times = self._times()
+
+    def is_current(self) -> bool:
+        return self._times() == self.times
+
+    def _times(self) -> list[int]:
+        try:
+            return [os.stat(file, dir_fd=self._folder).st_mtime_ns for file in self._files]
+        except OSError:
+            return []
 
 
 if __name__ == "__main__":

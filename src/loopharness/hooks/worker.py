@@ -1,10 +1,11 @@
-"""Serving one hook call, in a process that ends with it. client.py describes the wire format."""
+"""Serving one hook call as if in the client's own process. client.py describes the wire format."""
 
 import contextlib
 import fcntl
 import os
 import signal
 import socket
+import tempfile
 import time
 from types import FrameType
 
@@ -13,12 +14,13 @@ from loopharness.hooks import dispatch
 _UNHANDLED_CALL = b"\0".join([b"claude-code", b"/", b"18", b"NAME=value", b"", b'{"hook_event_name": "Rehearsal"}'])
 
 
-def serve(connection: socket.socket) -> None:
+def serve(connection: socket.socket) -> bool:
+    """True when the call went well."""
     with connection.makefile("rb") as stream:
         size = int(stream.readline())
         request = stream.read(size)
     if len(request) < size:
-        return
+        return False
     header, _, payload = request.partition(b"\0\0")
     host, cwd, umask, *variables = header.split(b"\0")
     _end_with_client(connection)
@@ -27,6 +29,7 @@ def serve(connection: socket.socket) -> None:
     os.environb.clear()
     os.environb.update(variable.partition(b"=")[::2] for variable in variables if variable.find(b"=") > 0)
     time.tzset()
+    tempfile.tempdir = None  # it remembers the last call's TMPDIR
     os.umask(int(umask))
     with contextlib.suppress(OSError):
         os.chdir(cwd)
@@ -35,6 +38,7 @@ def serve(connection: socket.socket) -> None:
     signal.signal(signal.SIGIO, signal.SIG_IGN)
     stdout, stderr = out.encode(errors="replace"), err.encode(errors="replace")
     connection.sendall(b"%d %d %d\n%b%b" % (status, len(stdout), len(stderr), stdout, stderr))
+    return status == 0
 
 
 def rehearse() -> None:
