@@ -1,4 +1,5 @@
 import hashlib
+import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from loopharness.support.files import write_atomic
 from support.plugin_copy import offline_index
 from support.sandbox import REPOSITORY
 
@@ -36,6 +38,17 @@ def test_doctor_mends_a_broken_runtime_with_pip_alone(plugin, tmp_path):
     doctor = plugin.cli("doctor", env=env)
     assert doctor.returncode == 0, doctor.stdout + doctor.stderr
     assert plugin.before_bash("ls", env).silent
+
+
+def test_an_interpreter_that_no_longer_starts_is_replaced_when_a_session_starts(plugin, project):
+    (plugin.runtime / "bin").unlink()
+    write_atomic(plugin.runtime / "bin/python", "#!/bin/sh\nexit 127\n")
+    (plugin.runtime / "bin/python").chmod(0o755)
+    (hook,) = json.loads((plugin.root / "hooks/hooks.json").read_text())["hooks"]["SessionStart"][0]["hooks"]
+    env = {**plugin.env, **offline_index(), **FRESH}
+    started = project.run([plugin.root / "hooks/run", *hook["args"]], env=env, stdin=plugin.payload("SessionStart"))
+    assert "guards this project" in started.stdout
+    assert "Held by" in plugin.before_bash("npm publish", FRESH).reason
 
 
 @pytest.mark.parametrize("trouble", ["unwritable", "no index", "no python"])
