@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopharness.hosts import jsonc
 from loopharness.hosts.installing import INSTALLERS
+from loopharness.support import jsonc
 from loopharness.support.errors import InputError
 from support.sandbox import REPOSITORY
 

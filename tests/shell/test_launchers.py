@@ -189,7 +189,7 @@ FILES = {
     "packages/web/package.json": json.dumps({"name": "@acme/web", "scripts": {"ship": "go web"}}),
     "packages/api/package.json": json.dumps({"name": "@acme/api", "scripts": {"ship": "go api"}}),
     "composer.json": json.dumps({"scripts": {"ship": ["@lint", "go ship"], "lint": "go lint"}}),
-    "deno.json": json.dumps({"tasks": {"ship": "go ship"}}),
+    "deno.json": '// Deno allows comments.\n{"tasks": {"ship": "go ship",}}',
     "Makefile": MAKEFILE,
     "justfile": JUSTFILE,
     "Taskfile.yml": "vars: {T: go}\ntasks:\n  build: go build\n  ship:\n    deps: [build]\n    cmds: ['{{.T}} ship']\n",

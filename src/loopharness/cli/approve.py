@@ -6,6 +6,7 @@ import click
 from loopharness.cli.output import json_option, local_time, print_json, print_table, say, yes_option
 from loopharness.context import Context
 from loopharness.gate.requests import SHELL, Request, find_request, waiting
+from loopharness.support.words import one_line
 
 
 @click.command()
@@ -56,7 +57,7 @@ def _list(requests: list[Request], as_json: bool) -> None:
     elif not requests:
         say("Nothing waits for approval.")
     else:
-        rows = [(r.id, local_time(r.created), r.subject.action, " ".join(r.summary.split())[:160]) for r in requests]
+        rows = [(r.id, local_time(r.created), r.subject.action, one_line(r.summary, 160)) for r in requests]
         print_table(("ID", "Held at", "Class", "What"), rows)
         say("\nApprove one with `loopharness approve ID`. Add --run to run it yourself.")
 

@@ -4,6 +4,7 @@ import click
 
 from loopharness.cli.output import json_option, local_time, print_json, print_table, say
 from loopharness.context import Context
+from loopharness.support.words import one_line
 
 
 @click.command()
@@ -20,5 +21,5 @@ def command(last: int, kinds: tuple[str, ...], session: str, as_json: bool) -> N
     elif not entries:
         say("Nothing in the journal matches." if kinds or session else "The journal is empty.")
     else:
-        rows = [(local_time(e.time), e.session[:8], e.kind, " ".join(e.summary.split())[:200]) for e in entries]
+        rows = [(local_time(e.time), e.session[:8], e.kind, one_line(e.summary, 200)) for e in entries]
         print_table(("Time", "Session", "Event", "What"), rows)

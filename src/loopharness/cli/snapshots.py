@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from loopharness.cli.output import json_option, local_time, print_json, print_table, say
+from loopharness.support.words import one_line
 from loopharness.vcs.snapshots.model import Snapshot
 from loopharness.vcs.snapshots.store import repository_at, snapshots
 
@@ -22,7 +23,7 @@ def command(as_json: bool) -> None:
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())[:120]
+    return one_line(text, 120)
 
 
 def _saved(snapshot: Snapshot) -> str:

@@ -9,6 +9,7 @@ from loopharness.rules.classify import classify
 from loopharness.rules.facts import Facts
 from loopharness.rules.verdict import Finding, Tier, Verdict
 from loopharness.support.secrets import redact
+from loopharness.support.words import one_line
 
 _MAX_REASONS = 5
 _MAX_SHOWN = 200
@@ -64,8 +65,7 @@ def _hold_discard(finding: Finding) -> Finding:
 
 
 def _reason(finding: Finding) -> str:
-    shown = " ".join(redact(finding.command).split())
-    shown = shown if len(shown) <= _MAX_SHOWN else f"{shown[:_MAX_SHOWN]}…"
+    shown = one_line(redact(finding.command), _MAX_SHOWN)
     what = f" `{shown}`" if shown else ""
-    through = f" (through {' > '.join(finding.via)[:_MAX_SHOWN]})" if finding.via else ""
+    through = f" (through {one_line(redact(' > '.join(finding.via)), _MAX_SHOWN)})" if finding.via else ""
     return f"Held by {finding.rule}:{what}{through}. {finding.why} {finding.instead}".rstrip()

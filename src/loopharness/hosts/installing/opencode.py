@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from loopharness.hosts import jsonc
 from loopharness.hosts.installing.installer import Installation
 from loopharness.hosts.programs import OPENCODE
+from loopharness.support import jsonc
 from loopharness.support.files import read_typed, write_atomic
 from loopharness.support.plugin_folder import plugin_folder
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from loopharness.hosts import jsonc
 from loopharness.hosts.programs import (
     MODEL_VARIABLES,
     OPENCODE,
@@ -17,6 +16,7 @@ from loopharness.hosts.programs import (
 )
 from loopharness.hosts.runner import Job, Step, Transcript, Usage
 from loopharness.hosts.streams import Message, Reader, read_saved, run_host, text_of
+from loopharness.support import jsonc
 from loopharness.support.files import read_typed
 from loopharness.support.plugin_folder import plugin_folder
 

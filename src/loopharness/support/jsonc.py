@@ -1,4 +1,4 @@
-"""JSON with comments and trailing commas, as opencode's config is: reading it, and taking items out of a list."""
+"""JSON with comments and trailing commas, as in opencode's and Deno's config: reading it, and taking items out of a list."""
 
 import itertools
 import json
@@ -14,9 +14,13 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 _TOKEN = re.compile(rf"{_STRING}|[][{{}},:]")
 
 
+def as_json(text: str) -> str:
+    return _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+
+
 def loads(text: str, where: object) -> dict[str, Any]:
     try:
-        value = json.loads(_blank(_TRAILING_COMMA, _blank(_COMMENT, text)))
+        value = json.loads(as_json(text))
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON: {error}.") from error
     if not isinstance(value, dict):
