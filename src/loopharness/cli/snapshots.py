@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from loopharness.cli.output import json_option, local_time, print_json, print_table, say
-from loopharness.support.words import one_line
+from loopharness.support.words import counted, one_line
 from loopharness.vcs.snapshots.model import Snapshot
 from loopharness.vcs.snapshots.store import repository_at, snapshots
 
@@ -16,16 +16,14 @@ def command(as_json: bool) -> None:
     if as_json:
         print_json([{"id": snapshot.id, **vars(snapshot)} for snapshot in found])
     elif found:
-        rows = [(s.id, local_time(s.time), s.branch or "(detached)", _saved(s), one_line(s.command)) for s in found]
+        rows = [
+            (s.id, local_time(s.time), s.branch or "(detached)", _saved(s), one_line(s.command, 120)) for s in found
+        ]
         print_table(("Id", "Time", "Branch", "Saved", "Before"), rows)
     else:
         say("There are no snapshots. One is taken whenever an agent's command would discard work.")
 
 
-def one_line(text: str) -> str:
-    return one_line(text, 120)
-
-
 def _saved(snapshot: Snapshot) -> str:
-    files = [f"{snapshot.files} file{'s' * (snapshot.files != 1)}"] if snapshot.files or not snapshot.refs else []
+    files = [counted(snapshot.files, "file")] if snapshot.files or not snapshot.refs else []
     return ", ".join([*files, *(name.split("/", 2)[-1] for name in snapshot.refs[:3])])

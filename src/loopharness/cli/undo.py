@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from loopharness.cli.output import json_option, local_time, print_json, printable, say, yes_option
-from loopharness.cli.snapshots import one_line
 from loopharness.journal import Journal
 from loopharness.project import project_at
+from loopharness.support.words import one_line
 from loopharness.vcs.snapshots.restore import Restored, restore
 from loopharness.vcs.snapshots.store import find_snapshot, repository_at
 
@@ -27,7 +27,7 @@ def command(words: tuple[str, ...], yes: bool, as_json: bool) -> None:
     repository = repository_at(Path.cwd())
     has_id = bool(words and re.fullmatch(r"[0-9a-f]{4,64}", words[0]) and not os.path.lexists(words[0]))
     snapshot = find_snapshot(repository, words[0] if has_id else None)
-    what = f"{snapshot.id}, taken {local_time(snapshot.time)} before `{one_line(snapshot.command)}`"
+    what = f"{snapshot.id}, taken {local_time(snapshot.time)} before `{one_line(snapshot.command, 120)}`"
     if not (yes or as_json) and sys.stdin.isatty():
         click.confirm(printable(f"Restore {what}?"), default=True, abort=True)
     paths = [Path(os.path.abspath(word)) for word in words[has_id:]]

@@ -1,4 +1,4 @@
-"""JSON with comments and trailing commas, as in opencode's and Deno's config: reading it, and taking items out of a list."""
+"""JSON with comments and trailing commas, as opencode and Deno write it: reading it, and taking items out of a list."""
 
 import itertools
 import json

@@ -14,6 +14,7 @@ from loopharness.shell.disk import Disk
 from loopharness.shell.launchers.runners import run_package
 from loopharness.shell.patterns import expand_glob, matcher
 from loopharness.shell.steps import Launcher, Step, all_options, leading_options, option, quoted, without_leading
+from loopharness.support import jsonc
 
 _FOLDER = "--prefix -C --dir --cwd"
 _SELECTORS = "--workspace --filter -F --scope"
@@ -40,6 +41,8 @@ def _manifest(path: str | None, disk: Disk) -> dict[str, Any]:
     """A manifest that is not JSON stops the package manager too."""
     try:
         text = (disk.read_script(path) if path else None) or "{}"
+        if path and os.path.basename(path).startswith("deno."):
+            text = jsonc.as_json(text)
         content = json.JSONDecoder(strict=False).raw_decode(text.lstrip())[0]
     except ValueError:
         return {}
