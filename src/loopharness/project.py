@@ -1,6 +1,5 @@
 """Finding the loop project, and where it keeps things. No git process is started: this is on every hook's path."""
 
-import hashlib
 import os
 import re
 from dataclasses import dataclass
@@ -8,12 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from loopharness.support import locations
+from loopharness.support.digests import digest
 from loopharness.support.files import private_folder, write_atomic
 from loopharness.support.records import Record
 
 LOOP_FOLDER = ".claude/loop"
 CONFIG_NAME = "loop.config.md"
 MARKERS_IGNORE_RULE = ".claude/loop/.*"
+_NAME_LENGTH = 24
 _PLAIN_NAME = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
@@ -100,12 +101,12 @@ class Project:
 
     def session_dir(self, session: str) -> Path:
         """Where features keep notes on one session. The id comes from a payload, so it is not trusted as a path."""
-        return self.sessions_dir / (session if _PLAIN_NAME.fullmatch(session) else _digest(session))
+        return self.sessions_dir / (session if _PLAIN_NAME.fullmatch(session) else digest(session, _NAME_LENGTH))
 
     def first_time(self, topic: str) -> bool:
         """True once per project for each `topic`: for what a person should be told only once."""
         try:
-            (private_folder(self.told_dir) / _digest(topic)).touch(exist_ok=False)
+            (private_folder(self.told_dir) / digest(topic, _NAME_LENGTH)).touch(exist_ok=False)
         except OSError as error:
             return not isinstance(error, FileExistsError)  # on a full disk, twice is better than never
         return True
@@ -122,7 +123,7 @@ class Project:
 
     def _private(self, git_dir: Path | None) -> Path:
         if self.checkout is None or git_dir is None:
-            return locations.user_state() / "projects" / _digest(str(self.root))
+            return locations.user_state() / "projects" / digest(str(self.root), _NAME_LENGTH)
         if self.root == self.checkout.top:
             return git_dir / "loopharness"
         return git_dir / "loopharness/nested" / self.root.relative_to(self.checkout.top)
@@ -185,7 +186,3 @@ def _has_loop_files(root: Path) -> bool:
 
 def _follow(pointer: Path, prefix: str = "") -> Path:
     return (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix(prefix).rstrip("\r\n")).resolve()
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]

@@ -13,7 +13,7 @@ from loopharness.audit.moves import MOVED, fetched_tags, journal_pushes, tags_on
 from loopharness.context import Context
 from loopharness.project import Checkout
 from loopharness.support.files import locked
-from loopharness.support.records import DamagedRecordError, Model, Record
+from loopharness.support.records import Model, Record
 from loopharness.vcs.remote import RemoteError
 from loopharness.vcs.repository import REMOTES, TAGS, Repository
 
@@ -38,9 +38,7 @@ class Refs(Record):
 
 def load_watch(context: Context) -> Watch | None:
     """None until a hook has run in this repository."""
-    with contextlib.suppress(DamagedRecordError):
-        return Watch.load(_watch_file(context))
-    return None
+    return Watch.load_if_sound(_watch_file(context))
 
 
 def observe(context: Context, session: str, *, after_call: bool = False, idle: bool = False) -> None:
@@ -99,9 +97,8 @@ def _editing(context: Context) -> Iterator[Watch]:
 
 
 def _compare(context: Context, session: str, repository: Repository, watch: Watch, after_call: bool) -> None:
-    refs_file, known = _watch_file(context).with_name("watched-refs.json"), None
-    with contextlib.suppress(DamagedRecordError):
-        known = Refs.load(refs_file)
+    refs_file = _watch_file(context).with_name("watched-refs.json")
+    known = Refs.load_if_sound(refs_file)
     refs = repository.refs.items()
     now = {name: ref.sha for name, ref in refs if name.startswith((TAGS, REMOTES)) and not ref.points_to}
     if known and (after_call or not watch.idle):

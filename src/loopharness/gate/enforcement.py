@@ -1,7 +1,6 @@
 """Acting on a decision: take the snapshot, spend an approval, ask, or refuse."""
 
 import contextlib
-import hashlib
 import json
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from loopharness.gate.decision import Decision, decide
 from loopharness.gate.requests import SHELL, Subject, record_request
 from loopharness.gate.safety_net import save_discards
 from loopharness.rules.verdict import Tier
+from loopharness.support.digests import digest
 from loopharness.support.records import Record
 from loopharness.support.secrets import redact, redact_json
 
@@ -119,5 +119,5 @@ def _with_problems(message: str, context: Context) -> str:
 
 
 def _question_file(event: Event, call: ToolCall, context: Context) -> Path:
-    name = hashlib.sha256(f"{call.id} {call.command}".encode(errors="replace")).hexdigest()[:24]
+    name = digest(f"{call.id} {call.command}", 24)
     return context.project.session_dir(event.session) / f"asked-{name}.json"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from loopharness.context import Context
+from loopharness.support.digests import digest
 from loopharness.support.errors import HarnessError
 from loopharness.support.files import locked
 from loopharness.support.records import Model, Record
@@ -49,7 +50,7 @@ def record_request(
     """Asking again gives the same id. Asking after the subject resolved differently replaces the older request."""
     run = context.run_of(session)
     request = Request(
-        id=hashlib.sha256(f"{run or session} {subject.fingerprint}".encode(errors="replace")).hexdigest()[:6],
+        id=digest(f"{run or session} {subject.fingerprint}", 6),
         subject=subject,
         summary=summary,
         reasons=reasons,

@@ -1,6 +1,5 @@
 """The record of a run: what was asked, what each cycle proved, and how it ended. Past runs are kept."""
 
-import contextlib
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +8,7 @@ from pydantic import Field
 
 from loopharness.project import Project
 from loopharness.support.errors import InputError
-from loopharness.support.records import DamagedRecordError, Model, Record
+from loopharness.support.records import Model, Record
 from loopharness.support.words import dollars
 
 
@@ -275,9 +274,8 @@ def latest_run(project: Project) -> Run | None:
 def all_runs(project: Project) -> Iterator[Run]:
     """Newest first. A damaged record is left out."""
     for path in sorted(_folder(project).glob("*/run.json"), reverse=True):
-        with contextlib.suppress(DamagedRecordError):
-            if run := Run.load(path):
-                yield run
+        if run := Run.load_if_sound(path):
+            yield run
 
 
 def find_run(project: Project, run_id: str) -> Run:

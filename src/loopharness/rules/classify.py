@@ -16,10 +16,11 @@ from loopharness.rules.matching import findings_for
 from loopharness.rules.payloads.mcp import DELETES, read_mcp_call
 from loopharness.rules.registry import Registry, built_in
 from loopharness.rules.rule import MCP_TOOL, WRITE_TOOL, Hit
-from loopharness.rules.verdict import Finding, Verdict, digest
+from loopharness.rules.verdict import Finding, Verdict
 from loopharness.shell.command import Command, show
 from loopharness.shell.reader import read_shell
 from loopharness.shell.world import Reading
+from loopharness.support.digests import digest
 
 _NAME = re.compile(r"(?<![\w$.-])\w[\w.-]*+(?![:/=])")
 _MAX_QUOTED = 200

@@ -1,6 +1,5 @@
 """What the rules conclude about a tool call."""
 
-import hashlib
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
@@ -72,8 +71,3 @@ class Verdict:
     @property
     def rule_ids(self) -> set[str]:
         return {finding.rule for finding in self.findings}
-
-
-def digest(text: str) -> str:
-    """Stands for a text in a pin."""
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -1,7 +1,6 @@
 """Which branches a session has committed to. A commit is the session's if one of its own tool calls made it."""
 
 import contextlib
-import hashlib
 import re
 import time
 from collections.abc import Iterator
@@ -11,8 +10,9 @@ from typing import TypeVar
 from loopharness.context import Context
 from loopharness.events import ToolCall, ToolKind
 from loopharness.project import Checkout
+from loopharness.support.digests import digest
 from loopharness.support.files import locked
-from loopharness.support.records import DamagedRecordError, Record
+from loopharness.support.records import Record
 from loopharness.support.secrets import redact
 from loopharness.vcs import reflog
 from loopharness.vcs.repository import HEADS, Repository
@@ -70,14 +70,14 @@ def before_call(context: Context, session: str, call: ToolCall) -> None:
 
 def after_call(context: Context, session: str, call: ToolCall) -> None:
     path = _call_file(context, session, call)
-    if (opened := _load(OpenCall, path)) and not opened.in_background:
+    if (opened := OpenCall.load_if_sound(path)) and not opened.in_background:
         _close(context, path, opened, until=None)
 
 
 def close_calls(context: Context, session: str) -> None:
     """Settle the calls whose end we never saw: they were refused, interrupted or left in the background."""
-    for path in _folder(context).glob(f"call-{_digest(session)}-*"):
-        opened = _load(OpenCall, path)
+    for path in _folder(context).glob(f"call-{digest(session)}-*"):
+        opened = OpenCall.load_if_sound(path)
         if opened and (opened.in_background or opened.says_it_commits) and not _was_held(context, opened):
             _close(
                 context, path, opened, until=None if opened.in_background else opened.started + _LONGEST_CALL_SECONDS
@@ -143,7 +143,7 @@ def _was_held(context: Context, opened: OpenCall) -> bool:
 
 
 def _opening(text: str) -> str:
-    return _digest(text[:200])
+    return digest(text[:200])
 
 
 def _another_is_committing(context: Context, session: str) -> bool:
@@ -165,9 +165,9 @@ def _record(context: Context, session: str, tips: dict[str, str]) -> None:
 
 @contextlib.contextmanager
 def _editing(context: Context, session: str) -> Iterator[Authored]:
-    path = _folder(context) / f"session-{_digest(session)}.json"
+    path = _folder(context) / f"session-{digest(session)}.json"
     with locked(_folder(context) / "lock"):
-        record = _load(Authored, path) or Authored(session=session)
+        record = Authored.load_if_sound(path) or Authored(session=session)
         yield record
         if record.tips:
             record.save(path)
@@ -176,15 +176,8 @@ def _editing(context: Context, session: str) -> Iterator[Authored]:
 
 
 def _all(kind: type[R], context: Context, pattern: str) -> Iterator[R]:
-    return filter(None, (_load(kind, path) for path in _folder(context).glob(pattern)))
-
-
-def _load(kind: type[R], path: Path) -> R | None:
-    """Losing one of these notes costs at most a push, which the next commit makes up for."""
-    try:
-        return kind.load(path)
-    except DamagedRecordError:
-        return None
+    """Losing a damaged note costs at most a push, which the next commit makes up for."""
+    return filter(None, (kind.load_if_sound(path) for path in _folder(context).glob(pattern)))
 
 
 def _folder(context: Context) -> Path:
@@ -193,8 +186,4 @@ def _folder(context: Context) -> Path:
 
 
 def _call_file(context: Context, session: str, call: ToolCall) -> Path:
-    return _folder(context) / f"call-{_digest(session)}-{_digest(call.id or call.command)}.json"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    return _folder(context) / f"call-{digest(session)}-{digest(call.id or call.command)}.json"

@@ -1,6 +1,5 @@
 """Finding secrets in what a push would send. A finding names the place, never the value."""
 
-import hashlib
 import os
 import re
 import time
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loopharness.project import Project
+from loopharness.support.digests import digest
 from loopharness.support.files import locked
 from loopharness.support.records import Record
 from loopharness.support.secrets import find_secrets
@@ -94,7 +94,7 @@ def secrets_in_file(top: Path, name: str) -> list[Secret]:
 
 def secrets_in_text(text: str, path: str, commit: str = "") -> list[Secret]:
     return [
-        Secret(id=hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12], kind=kind, path=path, commit=commit)
+        Secret(id=digest(value, 12), kind=kind, path=path, commit=commit)
         for kind, value in find_secrets(text.replace("\0", ""))  # UTF-16 has a NUL beside each letter
     ]
 

@@ -1,6 +1,5 @@
 """What a judge is asked, and how its reply is read."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Literal
 
 from loopharness.evals.skills.tree import walk_files
 from loopharness.hosts.runner import Said, Transcript
+from loopharness.support.digests import digest
 from loopharness.support.records import Model
 from loopharness.support.secrets import redact
 
@@ -48,7 +48,7 @@ class Question:
     @property
     def message(self) -> str:
         # The work cannot close its own tag, since it would have to hold its own hash.
-        code = hashlib.sha256(f"{self.task}{self.work}".encode(errors="replace")).hexdigest()[:16]
+        code = digest(f"{self.task}{self.work}")
         parts = {"rubric": self.rubric, "task": redact(self.task), "work": self.work}
         message = "\n\n".join(f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in parts.items())
         return message.encode(errors="replace").decode()

@@ -11,8 +11,9 @@ from loopharness.rules.payloads.inputs import read_input, standard_input
 from loopharness.rules.payloads.mcp import call_of
 from loopharness.rules.payloads.sql import Dialect, Effect, Step, steps
 from loopharness.rules.rule import MCP_TOOL, Grammar, Hit, Match, Rule
-from loopharness.rules.verdict import Action, Tier, digest
+from loopharness.rules.verdict import Action, Tier
 from loopharness.shell.command import is_known, unknown
+from loopharness.support.digests import digest
 
 
 @dataclass(frozen=True)
